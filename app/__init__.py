@@ -1,0 +1,1 @@
+"""The HTTP service. It translates requests and leaves the answering to the engine."""

@@ -1,0 +1,1 @@
+"""Answer multi-hop questions over an incomplete knowledge graph."""

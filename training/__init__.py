@@ -1,0 +1,1 @@
+"""From files of facts to a model folder, and how good that model is."""

@@ -1,0 +1,1 @@
+"""Reading graphs from the files that people have."""
