@@ -1,0 +1,55 @@
+"""Disjunctive normal form: a query as a union of branches that have no union, so that each is one box."""
+
+from itertools import product
+from math import prod
+
+from query2box.model.query import (
+    Anchor,
+    Intersection,
+    Negation,
+    Projection,
+    Query,
+    Union,
+    intersection,
+    ordered,
+)
+
+
+def to_dnf(query: Query) -> list[Query]:
+    """The distinct branches, in a fixed order.
+
+    The paper picks one parent for each union node, which loses answers where a union is shared.
+    We pick for each use.
+    """
+    return ordered(_branches(query))
+
+
+def _branches(query: Query) -> set[Query]:
+    match query:
+        case Anchor():
+            return {query}
+        case Projection(relation, source):
+            return {Projection(relation, branch) for branch in _branches(source)}
+        case Intersection(inputs):
+            return {intersection(choice) for choice in product(*map(_branches, inputs))}
+        case Union(inputs):
+            return set().union(*map(_branches, inputs))
+        case Negation():
+            raise ValueError("A negation has no box, so it has no place in a branch.")
+
+
+def dnf_size(query: Query) -> tuple[int, int]:
+    """How many branches `to_dnf` would write, repeats included, and how many nodes they would hold."""
+    match query:
+        case Anchor():
+            return 1, 1
+        case Projection(_, source) | Negation(source):
+            branches, nodes = dnf_size(source)
+            return branches, nodes + branches
+        case Intersection(inputs):
+            sizes = [dnf_size(source) for source in inputs]
+            branches = prod(count for count, _ in sizes)
+            return branches, branches + sum(nodes * (branches // count) for count, nodes in sizes)
+        case Union(inputs):
+            sizes = [dnf_size(source) for source in inputs]
+            return sum(count for count, _ in sizes), sum(nodes for _, nodes in sizes)

@@ -1,0 +1,91 @@
+"""A query with its names looked up, in the one form that order, repetition and nesting cannot change."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True, slots=True)
+class Anchor:
+    entity: int
+
+
+@dataclass(frozen=True, slots=True)
+class Projection:
+    relation: int  # directed: see `directed`
+    input: "Query"
+
+
+@dataclass(frozen=True, slots=True)
+class Intersection:
+    """Build one with `intersection`."""
+
+    inputs: frozenset["Query"]
+
+
+@dataclass(frozen=True, slots=True)
+class Union:
+    """Build one with `union`."""
+
+    inputs: frozenset["Query"]
+
+
+@dataclass(frozen=True, slots=True)
+class Negation:
+    """Stands only in an `Intersection`, beside a plain input."""
+
+    input: "Query"
+
+
+Query = Anchor | Projection | Intersection | Union | Negation
+
+
+def directed(relation: int, inverse: bool) -> int:
+    """Number a relation and its inverse side by side, so that `^ 1` turns either round."""
+    return 2 * relation + inverse
+
+
+def intersection(inputs: Iterable[Query]) -> Query:
+    return _flattened(Intersection, inputs)
+
+
+def union(inputs: Iterable[Query]) -> Query:
+    return _flattened(Union, inputs)
+
+
+def _flattened(kind: type[Intersection | Union], inputs: Iterable[Query]) -> Query:
+    flat: set[Query] = set()
+    for query in inputs:
+        flat.update(query.inputs if isinstance(query, kind) else [query])
+    return flat.pop() if len(flat) == 1 else kind(frozenset(flat))
+
+
+def ordered(queries: Iterable[Query]) -> list[Query]:
+    """Equal sets may iterate differently, and a float sum depends on its order."""
+    return sorted(queries, key=_sort_key)
+
+
+def _sort_key(query: Query) -> tuple[Any, ...]:
+    match query:
+        case Anchor(entity):
+            return 0, entity
+        case Projection(relation, source):
+            return 1, relation, _sort_key(source)
+        case Intersection(inputs):
+            return 2, sorted(map(_sort_key, inputs))
+        case Union(inputs):
+            return 3, sorted(map(_sort_key, inputs))
+        case Negation(source):
+            return 4, _sort_key(source)
+
+
+def has_negation(query: Query) -> bool:
+    match query:
+        case Anchor():
+            return False
+        case Projection(_, source):
+            return has_negation(source)
+        case Intersection(inputs) | Union(inputs):
+            return any(map(has_negation, inputs))
+        case Negation():
+            return True
