@@ -1,0 +1,58 @@
+"""A table with no known header may have an unknown one, or its columns in another order."""
+
+import numpy as np
+
+from query2box.training.reading.columns import Column, Mask, sorted_ids
+from query2box.training.reading.roles import FACTS, column_key
+from query2box.training.reading.tables import Table
+
+ENOUGH_TO_TELL = 20  # rows, or relations: with fewer, anything can be chance
+COLUMN_WORDS = {
+    name for names in FACTS.required.values() for name in " ".join(names).split() if len(name) > 1
+} - {"type", "label"}  # these two are common relations
+
+
+def check_headerless(table: Table, *, columns_given: bool) -> None:
+    """Stop where the table is probably misread. A user who has numbered the columns is only warned."""
+    if not table.kept.any():
+        return
+    columns = table.kept_columns()
+    head, relation, tail = (columns[role] for role in FACTS.required)
+    row = int(table.kept.argmax())
+    first = [column.text(0) for column in (head, relation, tail)]
+    shown = ",".join(first)
+
+    if _first_row_stands_alone(head, relation, tail):
+        is_worded = any(column_key(cell) in COLUMN_WORDS for cell in first)
+        is_exception = (
+            len(head) >= ENOUGH_TO_TELL and _has_own_relation(relation).mean() <= 1 / ENOUGH_TO_TELL
+        )
+        if (is_worded or is_exception) and not columns_given:
+            raise table.error(
+                row,
+                f"cannot tell whether {shown!r} is a header or a fact. If it is a header, name the head, "
+                f"relation and tail in that order: --columns {shown!r}. If it is a fact: --columns 1,2,3.",
+            )
+        table.note(f"the first row, {shown!r}, was read as a fact. If it is a header, name it with --columns")
+
+    heads, relations, tails = (len(column.distinct()) for column in (head, relation, tail))
+    if not columns_given and relations >= max(ENOUGH_TO_TELL, 5 * min(heads, tails)):
+        order = "1,3,2" if tails <= heads else "2,1,3"
+        raise table.error(
+            row,
+            f"there is no header, and the second column has too many values ({relations:,}) to pass for the "
+            f"relation. Give the order of head, relation and tail: --columns {order}, or --columns 1,2,3.",
+        )
+
+
+def _first_row_stands_alone(head: Column, relation: Column, tail: Column) -> bool:
+    """None of its three cells is seen again."""
+    if relation.is_in([relation.text(0)]).sum() > 1:
+        return False
+    ends = [head.text(0), tail.text(0)]
+    return not (head.is_in(ends) | tail.is_in(ends))[1:].any()
+
+
+def _has_own_relation(relation: Column) -> Mask:
+    positions = relation.positions(sorted_ids([relation]))
+    return np.asarray(np.bincount(positions)[positions] == 1)
