@@ -17,12 +17,17 @@ Arrays = dict[str, NDArray[Any]]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel(function: Function, parallel: bool = False) -> Function:
-    """Compile on first use. Sums may be reordered, so that they vectorise; NaN and infinity still count."""
-    options = {"nogil": True, "cache": True, "error_model": "numpy", "parallel": parallel}
-    return cast(Function, numba.njit(fastmath={"reassoc", "contract", "nsz"}, **options)(function))
+def kernel(function: Function) -> Function:
+    """Compile a loop on first use. It cannot allocate, which spares it slow reference counting."""
+    return _compile(function, _nrt=False)
 
 
 def parallel_kernel(function: Function) -> Function:
     """For training alone: numba's thread pool is not safe under a web server."""
-    return kernel(function, parallel=True)
+    return _compile(function, parallel=True)
+
+
+def _compile(function: Function, **options: bool) -> Function:
+    reordering = {"reassoc", "contract", "nsz"}  # lets sums vectorise; NaN and infinity still count
+    jit = numba.njit(nogil=True, cache=True, error_model="numpy", fastmath=reordering, **options)
+    return cast(Function, jit(function))

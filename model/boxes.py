@@ -2,23 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import cast
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
-from query2box.model.distance import Box
+from query2box.model.distance import Box, BoxUnion
+from query2box.model.manifest import Architecture
 from query2box.model.query import Anchor, Intersection, Projection, Query, ordered
-
-
-@dataclass(frozen=True)
-class Architecture:
-    dim: int
-    alpha: float  # the weight of distance inside a box
-    width: int  # of the intersection networks; the paper's is 2 * dim
-    scaled: bool  # whether a relation stretches a box before moving it; the paper's do not
 
 
 class Mlp(nn.Module):
@@ -64,6 +57,10 @@ class BoxModel(nn.Module):
     def embed(self, branches: Sequence[Query]) -> Box:
         """One box for each DNF branch, (branches, dim). Like nodes share each tensor operation."""
         return self._embed(branches)
+
+    def embed_union(self, branches: Sequence[Query]) -> BoxUnion:
+        center, offset = self.embed(branches)
+        return BoxUnion(center.cpu().numpy(), offset.cpu().numpy(), np.float32(self.architecture.alpha))
 
     def _embed(self, queries: Sequence[Query]) -> Box:
         groups: dict[tuple[type, int], list[Query]] = defaultdict(list)

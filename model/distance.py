@@ -22,27 +22,49 @@ def box_distance(points: Tensor, box: Box, alpha: float) -> Tensor:
 
 
 @kernel
+def axis_distance(point: np.float32, center: np.float32, offset: np.float32) -> tuple[np.float32, np.float32]:
+    """In one dimension: the gap to the center, and how much of it lies inside the box."""
+    gap = abs(point - center)
+    return gap, gap if gap < offset else offset
+
+
+@kernel
 def pair_distance(
     points: Floats, point: int, centers: Floats, offsets: Floats, box: int, alpha: np.float32
 ) -> np.float32:
     """`box_distance` from one point to one box. It takes whole tables, as slicing a row costs as much."""
-    total = np.float32(0)
+    whole = inside = np.float32(0)
     for axis in range(points.shape[1]):
-        gap = abs(points[point, axis] - centers[box, axis])
-        total += gap - (np.float32(1) - alpha) * min(gap, offsets[box, axis])
-    return total
+        gap, within = axis_distance(points[point, axis], centers[box, axis], offsets[box, axis])
+        whole += gap
+        inside += within
+    return whole - inside + alpha * inside
+
+
+class BoxUnion(NamedTuple):
+    """A query's boxes, one for each DNF branch, as the index takes them."""
+
+    centers: Floats  # (branches, dim)
+    offsets: Floats
+    alpha: np.float32
+
+    def distances(self, points: Floats, entities: Ids) -> Floats:
+        """Each entity's distance to the nearest of the boxes."""
+        distances = np.empty(len(entities), np.float32)
+        _nearest(points, entities, *self, distances)
+        return distances
+
+    def split(self) -> list["BoxUnion"]:
+        pairs = zip(self.centers[:, None], self.offsets[:, None], strict=True)
+        return [BoxUnion(center, offset, self.alpha) for center, offset in pairs]
 
 
 @kernel
-def nearest_boxes(
-    points: Floats, entities: Ids, centers: Floats, offsets: Floats, alpha: np.float32
-) -> tuple[Floats, Ids]:
-    """Each entity's distance to a union of boxes, and which box is the nearest."""
-    distances = np.empty(len(entities), np.float32)
-    nearest = np.empty(len(entities), np.int32)
+def _nearest(
+    points: Floats, entities: Ids, centers: Floats, offsets: Floats, alpha: np.float32, distances: Floats
+) -> None:
     for row in range(len(entities)):
+        nearest = np.float32(np.inf)
         for box in range(len(centers)):
-            distance = pair_distance(points, entities[row], centers, offsets, box, alpha)
-            if box == 0 or distance < distances[row]:
-                distances[row], nearest[row] = distance, box
-    return distances, nearest
+            nearest = min(nearest, pair_distance(points, entities[row], centers, offsets, box, alpha))
+        distances[row] = nearest

@@ -38,3 +38,17 @@ class MalformedJSONError(QueryError):
 
 class NotFoundError(QueryError):
     """A look-up names an entity or relation that the model lacks."""
+
+
+class TimeLimitError(Query2BoxError):
+    """A request ran past the time that its caller allowed."""
+
+
+def quoted(text: str) -> str:
+    """Users' text for a message: escaped, and cut short."""
+    return repr(text if len(text) <= 200 else text[:200] + "...")
+
+
+def did_you_mean(names: list[str]) -> str:
+    """A sentence to append to a message, or nothing."""
+    return f" Did you mean {' or '.join(map(quoted, names))}?" if names else ""

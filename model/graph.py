@@ -8,6 +8,7 @@ import numpy as np
 
 from query2box.model.arrays import Flags, Ids, Offsets, kernel
 from query2box.model.errors import InputError
+from query2box.model.limits import check_deadline
 from query2box.model.query import Anchor, Intersection, Negation, Projection, Query, Union
 
 
@@ -46,7 +47,9 @@ class Graph(NamedTuple):
         return np.column_stack([heads[forward], relations[forward] // 2, self.targets[forward]])
 
     def holds(self, facts: Ids) -> Flags:
-        return _holds(self, np.ascontiguousarray(facts))
+        held = np.empty(len(facts), np.bool_)
+        _look_up(self, np.ascontiguousarray(facts), held)
+        return held
 
     def answers(self, query: Query) -> Ids:
         """The query's answers by traversal, sorted."""
@@ -54,9 +57,11 @@ class Graph(NamedTuple):
             case Anchor(entity):
                 return np.array([entity], np.int32)
             case Projection(relation, source):
-                reached = np.empty(self.entity_count, np.int32)
+                sources = self.answers(source)
+                check_deadline()
+                reached = np.empty(self.entity_count + 1, np.int32)
                 seen = np.zeros(self.entity_count, np.bool_)
-                count = follow(self, self.answers(source), relation, len(self.targets), seen, reached)
+                count = follow(self, sources, relation, len(self.targets), seen, reached)
                 return np.sort(reached[:count])
             case Union(inputs):
                 return self._union(inputs)
@@ -112,15 +117,12 @@ def contains(members: Ids, entities: Ids) -> Flags:
 @kernel
 def _find(values: Ids, start: int, stop: int, value: int) -> int:
     """Where the value stands in a sorted stretch, or -1."""
-    while start < stop:
-        middle = (start + stop) // 2
-        if values[middle] == value:
-            return middle
-        if values[middle] < value:
-            start = middle + 1
-        else:
-            stop = middle
-    return -1
+    size = stop - start
+    while size > 1:
+        half = size >> 1
+        start += half * (values[start + half] <= value)
+        size -= half
+    return start if size and values[start] == value else -1
 
 
 @kernel
@@ -134,18 +136,17 @@ def fan_span(graph: Graph, source: int, relation: int) -> tuple[int, int]:
 def follow(graph: Graph, sources: Ids, relation: int, budget: int, seen: Flags, reached: Ids) -> int:
     """Write the distinct targets to `reached` and count them, reading at most `budget` edges.
 
-    `seen` is scratch space, all False before and after.
+    `seen` is scratch space, all False before and after. `reached` has room for every entity and one more.
     """
-    count = 0
+    count, targets = 0, graph.targets
     for source in sources:
         start, stop = fan_span(graph, source, relation)
         stop = min(stop, start + budget)
         for edge in range(start, stop):
-            target = graph.targets[edge]
-            if not seen[target]:
-                seen[target] = True
-                reached[count] = target
-                count += 1
+            target = np.uint32(targets[np.uint64(edge)])  # unsigned indexes skip a check
+            reached[count] = target  # kept only if it is new: a branch here could not be predicted
+            count += not seen[target]
+            seen[target] = True
         budget -= stop - start
         if budget == 0:
             break
@@ -155,9 +156,7 @@ def follow(graph: Graph, sources: Ids, relation: int, budget: int, seen: Flags, 
 
 
 @kernel
-def _holds(graph: Graph, facts: Ids) -> Flags:
-    held = np.empty(len(facts), np.bool_)
+def _look_up(graph: Graph, facts: Ids, held: Flags) -> None:
     for row in range(len(facts)):
         start, stop = fan_span(graph, facts[row, 0], 2 * facts[row, 1])
         held[row] = _find(graph.targets, start, stop, facts[row, 2]) >= 0
-    return held

@@ -1,0 +1,217 @@
+"""The model folder: `model.json`, and the safetensors files that it names and checksums.
+
+Those files carry the model's id in their names, and `model.json` is put in place last. So one rename
+replaces a model, a crash leaves the old one whole, and no file changes under a process that maps it.
+"""
+
+import dataclasses
+import hashlib
+import json
+import os
+import re
+import tempfile
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from pydantic import ValidationError
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save_file
+
+from query2box.model.arrays import Arrays
+from query2box.model.errors import ModelError
+from query2box.model.graph import Graph
+from query2box.model.manifest import FORMAT_VERSION, Architecture, Manifest
+from query2box.model.scan_index import Codes
+from query2box.model.trained import TrainedModel
+from query2box.model.vocabulary import Vocabulary
+
+MANIFEST = "model.json"
+_PARTS = ("weights", "index", "entities", "relations", "facts")
+_OUR_FILE = re.compile(rf"({'|'.join(_PARTS)})-[0-9a-f]{{12}}\.safetensors")
+_STAGING = ".query2box-writing-"
+
+Record = TypeVar("Record")
+
+
+def check_destination(folder: Path, overwrite: bool) -> None:
+    """Refuse, before any training, a place where saving would fail or do harm."""
+    try:
+        if folder.is_symlink() and not folder.exists():
+            raise ModelError(f"{folder} is a link to nothing. Remove it, or choose another --out.")
+        if _holds_model(folder):
+            if not overwrite:
+                raise ModelError(f"{folder} already holds a model. Add --overwrite to replace it.")
+        elif folder.exists() and not (folder.is_dir() and all(map(_is_leftover, folder.iterdir()))):
+            raise ModelError(
+                f"{folder} exists and is not a model, so it is never replaced. Choose another --out."
+            )
+        nearest = next(place for place in (folder, *folder.absolute().parents) if place.exists())
+        tempfile.TemporaryDirectory(prefix=_STAGING, dir=nearest).cleanup()
+    except OSError as error:
+        raise ModelError(f"Cannot write a model to {folder}: {error.strerror}.") from None
+
+
+def save_model(model: TrainedModel, folder: Path, overwrite: bool = False) -> str:
+    """Write the model atomically, and return its id. Other files in the folder are left alone."""
+    check_destination(folder, overwrite)
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        exists = folder.exists()
+        # Inside a folder that exists, as it may be a mount point that nothing can be renamed onto.
+        with tempfile.TemporaryDirectory(prefix=_STAGING, dir=folder if exists else folder.parent) as scratch:
+            staged = Path(scratch, "model")
+            manifest = _stage(model, staged)
+            if exists:
+                for name in (*manifest.files, MANIFEST):
+                    (staged / name).replace(folder / name)
+            else:
+                staged.rename(folder)
+        _flush(folder)
+        for file in folder.iterdir():
+            if _OUR_FILE.fullmatch(file.name) and file.name not in manifest.files:
+                file.unlink()
+    except (OSError, SafetensorError) as error:
+        raise ModelError(f"Cannot write a model to {folder}: {error}") from None
+    return manifest.id
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
+    try:
+        fields = json.loads(path.read_bytes())
+        if isinstance(version := fields["format_version"], int) and version > FORMAT_VERSION:
+            raise ModelError(
+                f"{folder} has format version {version}, and this release reads up to {FORMAT_VERSION}. "
+                "Upgrade query2box to open it."
+            )
+        manifest = Manifest.model_validate(fields)
+    except (FileNotFoundError, NotADirectoryError):
+        cause = f"it has no {MANIFEST}" if folder.exists() else "there is no such folder"
+        raise ModelError(f"No model at {folder}: {cause}. `query2box train` writes one.") from None
+    except OSError as error:
+        raise ModelError(f"Cannot read {path}: {error.strerror}.") from None
+    except (ValueError, KeyError, TypeError, ValidationError):
+        raise _damaged(path, "it is not a query2box manifest") from None
+    checksums = [manifest.files.get(_file_name(part, manifest.id), "") for part in _PARTS]
+    if manifest.id != _model_id(manifest.architecture, checksums):
+        raise _damaged(path, "its settings and checksums do not match its id")
+    return manifest
+
+
+def load_model(folder: Path) -> TrainedModel:
+    """Check every file, and map it into memory, so that processes share one copy."""
+    manifest = read_manifest(folder)
+    names = [_file_name(part, manifest.id) for part in _PARTS]
+    weights, index, entities, relations, facts = (_map(folder / name, manifest.files[name]) for name in names)
+    return TrainedModel(
+        architecture=manifest.architecture,
+        weights=weights,
+        codes=_rebuilt(Codes, index),
+        entities=_rebuilt(Vocabulary, entities, kind="entity"),
+        relations=_rebuilt(Vocabulary, relations, kind="relation"),
+        graph=Graph(*(facts[name] for name in Graph._fields)),
+        valid_facts=facts["valid"],
+        training=manifest.training,
+        validation=manifest.validation,
+        id=manifest.id,
+        format_version=manifest.format_version,
+    )
+
+
+def _stage(model: TrainedModel, staged: Path) -> Manifest:
+    staged.mkdir()
+    facts = {**model.graph._asdict(), "valid": model.valid_facts}
+    contents = model.weights, *map(_arrays_of, (model.codes, model.entities, model.relations)), facts
+    for part, arrays in zip(_PARTS, contents, strict=True):
+        save_file({name: np.ascontiguousarray(array) for name, array in arrays.items()}, staged / part)
+        (staged / part).chmod(staged.stat().st_mode & 0o666)  # safetensors ignores the umask
+    checksums = [_checksum(staged / part) for part in _PARTS]
+    id = _model_id(model.architecture, checksums)
+    names = [(staged / part).rename(staged / _file_name(part, id)).name for part in _PARTS]
+    manifest = Manifest(
+        id=id,
+        architecture=model.architecture,
+        training=model.training,
+        validation=model.validation,
+        files=dict(zip(names, checksums, strict=True)),
+    )
+    (staged / MANIFEST).write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
+    for path in (*staged.iterdir(), staged):
+        _flush(path)
+    return manifest
+
+
+def _map(path: Path, checksum: str) -> Arrays:
+    try:
+        if _checksum(path) != checksum:
+            raise _damaged(path, f"its checksum is not the one in {MANIFEST}")
+        with safe_open(path, "pt") as file:  # only safetensors' torch reader maps without copying
+            arrays = {name: file.get_tensor(name).numpy() for name in file.keys()}  # noqa: SIM118
+    except FileNotFoundError:
+        raise _damaged(path, "it is missing") from None
+    except (OSError, SafetensorError) as error:
+        raise ModelError(f"Cannot read {path}: {error}") from None
+    if not all(np.isfinite(array.sum()) for array in arrays.values() if array.dtype.kind == "f"):
+        raise _damaged(path, "it holds NaN or infinity")
+    return arrays
+
+
+def _arrays_of(record: Any, prefix: str = "") -> Arrays:
+    """The arrays in nested dataclasses, under dotted names."""
+    arrays: Arrays = {}
+    for field in dataclasses.fields(record):
+        value = getattr(record, field.name)
+        if dataclasses.is_dataclass(value):
+            arrays |= _arrays_of(value, f"{prefix}{field.name}.")
+        elif isinstance(value, np.ndarray):
+            arrays[prefix + field.name] = value
+    return arrays
+
+
+def _rebuilt(record: type[Record], arrays: Arrays, prefix: str = "", **values: Any) -> Record:
+    for name, annotation in record.__annotations__.items():
+        if isinstance(annotation, type) and dataclasses.is_dataclass(annotation):
+            values[name] = _rebuilt(annotation, arrays, f"{prefix}{name}.")
+        elif name not in values:
+            values[name] = arrays[prefix + name]
+    return record(**values)
+
+
+def _holds_model(folder: Path) -> bool:
+    """Damaged or newer models count, but another program's `model.json` does not."""
+    try:
+        return bool(json.loads((folder / MANIFEST).read_bytes())["format"] == "query2box")
+    except (OSError, ValueError, KeyError, TypeError):
+        return False
+
+
+def _is_leftover(path: Path) -> bool:
+    """From a write that was killed, or the file system's own, at the root of a fresh volume."""
+    return path.name.startswith(_STAGING) or bool(_OUR_FILE.fullmatch(path.name)) or path.name == "lost+found"
+
+
+def _file_name(part: str, id: str) -> str:
+    return f"{part}-{id}.safetensors"
+
+
+def _model_id(architecture: Architecture, checksums: list[str]) -> str:
+    settings = json.dumps(architecture.model_dump(exclude_unset=True), sort_keys=True)
+    return hashlib.sha256(" ".join([settings, *checksums]).encode()).hexdigest()[:12]
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _damaged(path: Path, cause: str) -> ModelError:
+    return ModelError(f"{path} is damaged: {cause}. Copy the model again, or train it again.")

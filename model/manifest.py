@@ -1,0 +1,52 @@
+"""`model.json`: what a model is, how it was made, and how good it is. Nothing here imports torch."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+FORMAT_VERSION = 1
+
+
+class Architecture(BaseModel, frozen=True):
+    dim: int = Field(ge=1)
+    alpha: float = Field(ge=0, le=1)  # the weight of distance inside a box
+    width: int = Field(ge=1)  # of the intersection networks; the paper's is 2 * dim
+    scaled: bool  # whether a relation stretches a box before moving it; the paper's do not
+
+
+class Scores(BaseModel, frozen=True):
+    """Filtered ranks of hard answers, from 0 to 1."""
+
+    mrr: float
+    hits1: float
+    hits3: float
+    hits10: float
+    queries: int
+
+
+class ScoreTable(BaseModel, frozen=True):
+    shapes: dict[str, Scores]
+    mean: Scores  # over shapes, unweighted
+    relations: dict[str, Scores]  # of the one-hop queries
+
+
+class Evaluation(ScoreTable, frozen=True):
+    baseline: ScoreTable  # ranking by popularity, on the same queries
+
+
+class TrainingRecord(BaseModel, frozen=True):
+    preset: str
+    seed: int
+    steps: int
+    queries: int
+    learned_valid: bool  # whether the valid facts were learned from too, once they had been scored
+
+
+class Manifest(BaseModel, frozen=True):
+    format: Literal["query2box"] = "query2box"
+    format_version: int = FORMAT_VERSION
+    id: str
+    architecture: Architecture
+    training: TrainingRecord
+    validation: Evaluation | None
+    files: dict[str, str]  # each file's name and SHA-256

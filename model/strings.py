@@ -1,0 +1,56 @@
+"""Lists of strings, and lists of lists, as flat arrays that worker processes can map and share."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from query2box.model.arrays import Bytes, Ids, Offsets
+
+
+@dataclass(frozen=True)
+class Strings:
+    starts: Offsets  # (strings + 1,)
+    utf8: Bytes
+
+    @classmethod
+    def of(cls, strings: Iterable[str]) -> "Strings":
+        encoded = [string.encode() for string in strings]
+        return cls(np.cumsum([0, *map(len, encoded)]), np.frombuffer(bytearray().join(encoded), np.uint8))
+
+    @cached_property
+    def _views(self) -> tuple[memoryview, memoryview]:
+        """Several times as quick to index as the arrays."""
+        return self.starts.data, self.utf8.data
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def __getitem__(self, position: int) -> str:
+        starts, utf8 = self._views
+        return str(utf8[starts[position] : starts[position + 1]], "utf-8")
+
+    def __iter__(self) -> Iterator[str]:
+        return map(self.__getitem__, range(len(self)))
+
+    def find(self, string: str) -> int | None:
+        """Where the string stands, given that the list is sorted."""
+        position = bisect_left(self, string)
+        return position if position < len(self) and self[position] == string else None
+
+
+@dataclass(frozen=True)
+class Lists:
+    starts: Offsets  # (lists + 1,)
+    members: Ids
+
+    @classmethod
+    def grouped(cls, owners: Ids, members: Ids, count: int) -> "Lists":
+        """From pairs, of which each puts a member in one of `count` lists."""
+        starts = np.concatenate([[0], np.bincount(owners, minlength=count).cumsum()])
+        return cls(starts, members[np.argsort(owners, kind="stable")].astype(np.int32))
+
+    def __getitem__(self, position: int) -> Ids:
+        return self.members[self.starts[position] : self.starts[position + 1]]

@@ -1,0 +1,38 @@
+"""A trained model in memory: all that serving needs."""
+
+from dataclasses import dataclass
+
+import torch
+
+from query2box.model.arrays import Arrays, Floats, Ids
+from query2box.model.boxes import BoxModel
+from query2box.model.graph import Graph
+from query2box.model.manifest import FORMAT_VERSION, Architecture, Evaluation, TrainingRecord
+from query2box.model.scan_index import Codes
+from query2box.model.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True)
+class TrainedModel:
+    architecture: Architecture
+    weights: Arrays  # a `BoxModel`'s state
+    codes: Codes
+    entities: Vocabulary
+    relations: Vocabulary
+    graph: Graph  # every known fact
+    valid_facts: Ids  # those of the known facts that are in the valid split; the rest are in train
+    training: TrainingRecord
+    validation: Evaluation | None
+    id: str = "unsaved"  # the folder gives one, from the model's content
+    format_version: int = FORMAT_VERSION
+
+    @property
+    def points(self) -> Floats:
+        return self.weights["entities"]
+
+    def box_model(self) -> BoxModel:
+        """On the CPU, sharing the weights' memory."""
+        boxes = BoxModel(self.architecture, len(self.entities), len(self.relations))
+        state = {name: torch.from_numpy(array) for name, array in self.weights.items()}
+        boxes.load_state_dict(state, assign=True)
+        return boxes
