@@ -1,0 +1,101 @@
+"""Bounds on what one worker takes on: the bodies it reads, the requests that wait, and their time."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+from fastapi import Request
+from starlette.requests import ClientDisconnect
+
+from query2box.app.errors import RETRY_SOON, RefusalError
+from query2box.app.metrics import WAITING
+from query2box.app.settings import Settings
+from query2box.model.limits import deadline
+
+_LARGE_BODIES = 64  # so many of the largest size may be on their way in at once
+_SMALL_BODY = 2**16  # always read, so that stalled uploads cannot lock out ordinary queries
+
+Work = Callable[[bytes], bytes]
+
+
+class Admission:
+    """The work runs in threads, so that the event loop stays free for probes and refusals."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._threads = ThreadPoolExecutor(settings.threads, "engine")
+        self._turns = asyncio.Semaphore(settings.threads)
+        self._waiting = self._bytes_arriving = 0
+
+    async def run(self, request: Request, work: Work) -> bytes:
+        """Turn the request's body into the reply's. A request takes no place until it has all arrived."""
+        ends = time.monotonic() + self._settings.time_limit
+        body = await self._read(request)
+        await self._take_turn(request, ends)
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._threads, _until, ends, work, body)
+        finally:
+            self._turns.release()
+
+    async def _read(self, request: Request) -> bytes:
+        body, most = bytearray(), self._settings.max_body
+        if float(request.headers.get("content-length", 0)) > most:
+            raise _too_large(most)
+        try:
+            async with asyncio.timeout(self._settings.time_limit):
+                async for chunk in request.stream():
+                    body += chunk
+                    self._bytes_arriving += len(chunk)
+                    if len(body) > most:
+                        raise _too_large(most)
+                    if len(body) > _SMALL_BODY and self._bytes_arriving > _LARGE_BODIES * most:
+                        raise _overloaded()
+        except TimeoutError:
+            message = "The request's body did not arrive within the time limit."
+            raise RefusalError(408, "body_timeout", message, {"Connection": "close"}) from None
+        except ClientDisconnect:
+            raise _hung_up() from None
+        finally:
+            self._bytes_arriving -= len(body)
+        return bytes(body)
+
+    async def _take_turn(self, request: Request, ends: float) -> None:
+        if not self._turns.locked():
+            await self._turns.acquire()
+            return
+        if self._waiting >= self._settings.max_queue:
+            raise _overloaded()
+        self._count_waiting(+1)
+        try:
+            async with asyncio.timeout(ends - time.monotonic()):
+                await self._turns.acquire()
+        except TimeoutError:
+            raise _overloaded() from None
+        finally:
+            self._count_waiting(-1)
+        if await request.is_disconnected():
+            self._turns.release()
+            raise _hung_up()
+
+    def _count_waiting(self, change: int) -> None:
+        self._waiting += change
+        WAITING.set(self._waiting)
+
+
+def _until(ends: float, work: Work, body: bytes) -> bytes:
+    with deadline(ends):
+        return work(body)
+
+
+def _too_large(most: int) -> RefusalError:
+    return RefusalError(413, "body_too_large", f"A request's body may be at most {most:,} bytes.")
+
+
+def _overloaded() -> RefusalError:
+    return RefusalError(503, "overloaded", "The service is too busy. Try again shortly.", RETRY_SOON)
+
+
+def _hung_up() -> RefusalError:
+    """Nobody reads the reply. The status, nginx's, is for the log and the metrics."""
+    return RefusalError(499, "client_gone", "The client hung up.")

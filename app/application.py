@@ -1,0 +1,49 @@
+"""The ASGI application, put together."""
+
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from starlette.middleware import Middleware
+from starlette.middleware.cors import CORSMiddleware
+
+from query2box.app.admission import Admission
+from query2box.app.errors import EXPECTED_ERRORS, explain_error
+from query2box.app.guard import HostGuard, KeyGuard
+from query2box.app.live_model import LiveModel
+from query2box.app.observer import Observer
+from query2box.app.reference import add_reference
+from query2box.app.routes import Service, router
+from query2box.app.settings import Settings
+
+
+def create_app(settings: Settings, model: LiveModel) -> FastAPI:
+    app = FastAPI(
+        title="query2box",
+        summary="Answers multi-hop questions over an incomplete knowledge graph.",
+        version=version("query2box"),
+        openapi_url=None,
+        redirect_slashes=False,
+        middleware=_middleware(settings),
+        exception_handlers=dict.fromkeys(EXPECTED_ERRORS, explain_error),
+    )
+    app.state.service = Service(model, Admission(settings))
+    app.include_router(router)
+    add_reference(app, needs_key=bool(settings.api_keys))
+    return app
+
+
+def _middleware(settings: Settings) -> list[Middleware]:
+    """Outermost first."""
+    layers = [Middleware(Observer)]
+    if not settings.api_keys and (settings.on_loopback or settings.allowed_hosts):
+        layers.append(Middleware(HostGuard, settings))
+    if settings.cors_origins:  # before the keys, as a browser's preflight carries none
+        cors = Middleware(
+            CORSMiddleware,
+            allow_origins=settings.cors_origins,
+            allow_methods=["GET", "POST"],
+            allow_headers=["Authorization", "X-Request-ID"],
+            expose_headers=["Retry-After", "X-Request-ID"],
+        )
+        layers.append(cors)
+    return [*layers, Middleware(KeyGuard, settings)]
