@@ -51,9 +51,11 @@ class Column:
         used[self.codes] = True
         return self.values.filter(used)
 
-    def is_in(self, texts: Iterable[str], *, ignore_case: bool = False) -> Mask:
-        values = pc.utf8_lower(self.values) if ignore_case else self.values
-        return as_mask(pc.is_in(values, strings(texts)))[self.codes]
+    def is_in(self, texts: Iterable[str]) -> Mask:
+        return as_mask(pc.is_in(self.values, strings(texts)))[self.codes]
+
+    def matches(self, pattern: str) -> Mask:
+        return as_mask(pc.match_substring_regex(self.values, pattern))[self.codes]
 
     def positions(self, ids: pa.Array) -> NDArray[np.int32]:
         """Each row's position among `ids`, or -1."""

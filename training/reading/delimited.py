@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -29,8 +30,10 @@ def read_delimited(path: Path, schema: Schema, encoding: str | None) -> Cells:
         problem = "this is not plain text. Give the file its own extension, or try --encoding utf-16-le."
         raise error_at(path, 1, problem)
     layout = find_layout(path, top, schema)
-    body = _read_regular(path, encoding, dialect, layout) or _read_by_row(path, encoding, dialect, layout)
-    return Cells(str(dialect), encoding, layout, *body)
+    body = _read_regular(path, encoding, dialect, layout)
+    columns, lines = body or _read_by_row(path, encoding, dialect, layout)
+    notes = _note_long_rows(lines) if dialect.quoted else ()
+    return Cells(str(dialect), encoding, layout, columns, lines, notes=notes)
 
 
 def _read_regular(path: Path, encoding: str, dialect: Dialect, layout: Layout) -> Body | None:
@@ -94,3 +97,10 @@ def _of_one_width(path: Path, rows: Iterator[Row], dialect: Dialect, layout: Lay
             else:
                 found, mend = len(cells), f"Complete the row, with a {separator} between cells, or delete it."
             raise error_at(path, line, f"expected {layout.width} columns, found {found}. {mend}")
+
+
+def _note_long_rows(lines: Sequence[int]) -> tuple[str, ...]:
+    long = np.flatnonzero(np.diff(lines) > 1)
+    if not len(long):
+        return ()
+    return (f"rows with a quoted cell of several lines: {len(long):,}, first at line {lines[long[0]]}",)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from query2box.model.errors import InputError
 from query2box.training.reading.layout import TOP_ROWS, Row, filled_width
 from query2box.training.reading.text import error_at, open_text
 
@@ -42,9 +43,9 @@ def find_dialect(path: Path, encoding: str, columns_needed: int) -> Dialect:
 
 def parse_rows(path: Path, text: Iterable[str], dialect: Dialect) -> Iterator[Row]:
     csv.field_size_limit(LONGEST_CELL)
-    quoting = csv.QUOTE_MINIMAL if dialect.quoted else csv.QUOTE_NONE
+    quote = '"' if dialect.quoted else None
     reader = csv.reader(
-        text, delimiter=dialect.separator, quoting=quoting, skipinitialspace=True, strict=True
+        text, delimiter=dialect.separator, quotechar=quote, skipinitialspace=True, strict=True
     )
     line = 1
     try:
@@ -55,7 +56,7 @@ def parse_rows(path: Path, text: Iterable[str], dialect: Dialect) -> Iterator[Ro
         raise stray_quote(path, line) from error
 
 
-def stray_quote(path: Path, line: int) -> Exception:
+def stray_quote(path: Path, line: int) -> InputError:
     return error_at(
         path,
         line,

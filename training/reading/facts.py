@@ -13,8 +13,8 @@ from query2box.training.reading.statements import Statements
 from query2box.training.reading.tables import Table, read_table
 from query2box.training.reading.text import plain_name
 
-YES = ["true", "t", "yes", "y", "1", "1.0", "not", "negated"]
-NO = ["false", "f", "no", "n", "0", "0.0", "", "na", "nan", "none", "null"]
+YES = r"(?i)^(true|t|yes|y|1|1\.0|not|negated)$"
+NO = r"(?i)^(false|f|no|n|0|0\.0|na|nan|none|null|)$"
 
 
 def read_statements(path: Path, options: ReadOptions) -> Statements:
@@ -24,8 +24,8 @@ def read_statements(path: Path, options: ReadOptions) -> Statements:
         statements = _read_table_of_facts(path, options)
     if not len(statements.columns["head"]):
         dropped = "; ".join(map(str, statements.source.dropped))
-        cause = f"every row was left out ({dropped})" if dropped else "it has no rows of them"
-        raise InputError(f"{path}: no facts: {cause}. A fact has a head, a relation and a tail.")
+        cause = f" (dropped {dropped})" if dropped else ""
+        raise InputError(f"{path}: the file holds no facts{cause}. Each needs a head, a relation and a tail.")
     return statements
 
 
@@ -57,8 +57,8 @@ def _schema(columns: str | None) -> Schema:
 
 def _drop_negated(table: Table) -> None:
     column = table.columns.pop("negated")
-    negated = column.is_in(YES, ignore_case=True)
-    unclear = table.kept & ~negated & ~column.is_in(NO, ignore_case=True)
+    negated = column.matches(YES)
+    unclear = table.kept & ~negated & ~column.matches(NO)
     if unclear.any():
         row = int(unclear.argmax())
         raise table.error(row, f"negated is {column.text(row)!r}. Write true or false, or leave it empty.")

@@ -13,6 +13,12 @@ from query2box.training.splitting import is_among, is_covered
 EXAMPLES = 5
 MIRROR_SHARE = 0.8
 MIRROR_SAMPLE = 500_000
+MOST_MATCHES = 5_000_000
+SPREADSHEET_DAMAGE = (
+    r"^(#(N/A|DIV/0!|REF!|VALUE!|NAME\?|NUM!)"  # errors
+    r"|\d[.,]\d+E\+\d+|\d+\.0"  # numbers
+    r"|\d\d?-(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec))$"  # genes such as MARCH1
+)
 
 
 def listed(ids: pa.Array) -> Finding:
@@ -26,11 +32,15 @@ def rare_entities(facts: Facts, ids: pa.Array) -> Finding:
 
 def look_alikes(ids: pa.Array) -> Finding:
     """Groups of ids that differ only by case, by spacing, or by the ".0" that a spreadsheet adds."""
-    folded = pc.utf8_lower(ids)
+    folded = pc.utf8_lower(pc.utf8_normalize(ids, "NFKC"))
     folded = pc.replace_substring_regex(folded, r"\pZ+|\.0$", "").dictionary_encode().indices.to_numpy()
     groups = np.flatnonzero(np.bincount(folded) > 1)
     examples = (" ~ ".join(ids.filter(folded == group)[:EXAMPLES].to_pylist()) for group in groups[:EXAMPLES])
     return Finding(len(groups), tuple(examples))
+
+
+def mangled(ids: pa.Array) -> Finding:
+    return listed(ids.filter(pc.match_substring_regex(ids, SPREADSHEET_DAMAGE)))
 
 
 def mirrors(facts: Facts, entity_count: int, relation_ids: pa.Array) -> tuple[Mirror, ...]:
@@ -45,6 +55,9 @@ def mirrors(facts: Facts, entity_count: int, relation_ids: pa.Array) -> tuple[Mi
 
     starts = np.searchsorted(links, turned - relations)
     lengths = np.searchsorted(links, turned - relations + count) - starts
+    if lengths.sum() > MOST_MATCHES:  # few entities, with hundreds of relations between each two
+        kept = np.random.default_rng(0).random(len(lengths)) < MOST_MATCHES / lengths.sum()
+        relations, starts, lengths = relations[kept], starts[kept], lengths[kept]
     matches = np.repeat(starts - (lengths.cumsum() - lengths), lengths) + np.arange(lengths.sum())
     couples, together = np.unique(
         np.repeat(relations, lengths) * count + links[matches] % count, return_counts=True

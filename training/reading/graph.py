@@ -34,7 +34,7 @@ def read_graph(path: Path, options: ReadOptions = NO_OPTIONS) -> tuple[Dataset, 
     facts = {part: _numbered(file, entity_ids, relation_ids) for part, file in files.items()}
     duplicates = sum(len(files[part].columns["head"]) - len(facts[part]) for part in files)
     entities, relations, term_sources = _read_terms(files.values(), paths, options, entity_ids, relation_ids)
-    sources = {part: file.source for part, file in files.items()}
+    sources: dict[str, Source] = {part: file.source for part, file in files.items()}
     del files
 
     train, valid, leaks = facts["train"], facts["train"][:0], {}
@@ -68,6 +68,7 @@ def read_graph(path: Path, options: ReadOptions = NO_OPTIONS) -> tuple[Dataset, 
         rare_entities=rare_entities,
         look_alike_entities=findings.look_alikes(entity_ids),
         look_alike_relations=findings.look_alikes(relation_ids),
+        mangled_ids=findings.mangled(entity_ids),
         ids_told_apart_by_type=findings.listed(typed_ids),
     )
     pa.default_memory_pool().release_unused()

@@ -18,7 +18,7 @@ def fact_keys(facts: Facts, sizes: Sizes) -> Keys:
             f"{entities:,} entities with {relations:,} relations are too many. "
             "Check that the relation is the right column, and name it with --columns."
         )
-    return (facts[:, 0].astype(np.int64) * relations + facts[:, 1]) * entities + facts[:, 2]
+    return np.asarray(np.ravel_multi_index(tuple(facts.T), (entities, relations, entities)), np.int64)
 
 
 def pair_keys(heads: NDArray[np.int32], tails: NDArray[np.int32], sizes: Sizes) -> Keys:

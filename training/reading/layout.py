@@ -28,7 +28,7 @@ class Layout:
 
 
 def filled_width(cells: Sequence[str]) -> int:
-    return max((position for position, cell in enumerate(cells, 1) if cell.strip()), default=0)
+    return max(_filled_positions(cells), default=-1) + 1
 
 
 def is_header(cells: Sequence[str], schema: Schema) -> bool:
@@ -38,38 +38,34 @@ def is_header(cells: Sequence[str], schema: Schema) -> bool:
 
 def find_layout(path: Path, top: Sequence[Row], schema: Schema) -> Layout:
     """The layout of a table that may have titles above it, and may have no header."""
-    filled = [(index, line, cells) for index, (line, cells) in enumerate(top) if filled_width(cells)]
+    filled = [index for index, (_, cells) in enumerate(top) if filled_width(cells)]
     if not filled:
         raise InputError(f"{path}: the file is empty. Check the export that made it.")
 
-    for index, line, cells in filled:
-        if is_header(cells, schema):
-            header = tuple(cell.strip() for cell in cells[: filled_width(cells)])
-            positions = named_positions(path, header, schema)
-            titles = [row for row in top[:index] if filled_width(row[1])]
-            _refuse_rows_above_header(path, titles, line, [positions[role] for role in schema.required])
-            return Layout(positions, len(header), header, tuple(line for line, _ in titles), index + 1)
+    start = next((index for index in filled if len(_filled_positions(top[index][1])) > 1), filled[0])
+    searched = [start] if schema.chosen_positions else filled
+    header_at = next((index for index in searched if is_header(top[index][1], schema)), None)
+    titles = [top[index] for index in filled if index < (start if header_at is None else header_at)]
+    title_lines = tuple(line for line, _ in titles)
+    if header_at is None:
+        positions, width = _headerless_positions(path, top[start:], schema)
+        return Layout(positions, width, (), title_lines, start)
 
-    start, line, cells = next((row for row in filled if _filled_count(row[2]) > 1), filled[0])
-    widths = Counter(filled_width(cells) for index, _, cells in filled if index >= start)
-    needed = len(schema.required)
-    width = max(widths, key=lambda width: (width >= needed, widths[width]))
-    if chosen := schema.chosen_positions:
-        width = max(width, *widths) if max(chosen) >= width else width
-    elif schema.chosen or width != needed:
-        raise error_at(path, line, _unrecognised(cells[:width], schema))
-    positions = _numbered_positions(path, width, schema)
-    return Layout(positions, width, (), tuple(line for index, line, _ in filled if index < start), start)
+    line, cells = top[header_at]
+    header = tuple(cell.strip() for cell in cells[: filled_width(cells)])
+    positions = _named_positions(path, header, schema)
+    _refuse_rows_above_header(path, titles, line, {positions[role] for role in schema.required})
+    return Layout(positions, len(header), header, title_lines, header_at + 1)
 
 
 def layout_of_names(path: Path, names: Sequence[str], schema: Schema) -> Layout:
     """The layout of a format that always names its columns."""
     if not (is_header(names, schema) or schema.chosen_positions):
         raise InputError(f"{path}: {_unrecognised(names, schema)}")
-    return Layout(named_positions(path, names, schema), len(names), tuple(names))
+    return Layout(_named_positions(path, names, schema), len(names), tuple(names))
 
 
-def named_positions(path: Path, header: Sequence[str], schema: Schema) -> dict[str, int]:
+def _named_positions(path: Path, header: Sequence[str], schema: Schema) -> dict[str, int]:
     candidates = _candidates(header, schema)
     if schema.chosen_positions:
         positions = _numbered_positions(path, len(header), schema)
@@ -88,10 +84,14 @@ def named_positions(path: Path, header: Sequence[str], schema: Schema) -> dict[s
 def _candidates(cells: Sequence[str], schema: Schema) -> dict[str, list[int]]:
     """For each role, the columns that bear the most trusted of its names."""
     keys = [column_key(cell) for cell in cells]
-    candidates = {}
-    for role, names in (schema.required | schema.optional).items():
-        matches = ([at for at, key in enumerate(keys) if key in equals.split()] for equals in names)
-        candidates[role] = next(filter(None, matches), [])
+    matches = {
+        role: [[at for at, key in enumerate(keys) if key in equals.split()] for equals in names]
+        for role, names in (schema.required | schema.optional).items()
+    }
+    candidates = {role: next(filter(None, found), []) for role, found in matches.items()}
+    # Names come in pairs: beside source and target, a lone source_id is where the fact came from.
+    if pair := next(filter(all, zip(matches.get("head", []), matches.get("tail", []), strict=True)), None):
+        candidates["head"], candidates["tail"] = pair
     if schema.chosen and not schema.chosen_positions:
         for role, name in zip(schema.required, schema.chosen, strict=True):
             exact = [at for at, cell in enumerate(cells) if cell.strip() == name]
@@ -99,20 +99,34 @@ def _candidates(cells: Sequence[str], schema: Schema) -> dict[str, list[int]]:
     return candidates
 
 
+def _headerless_positions(path: Path, rows: Sequence[Row], schema: Schema) -> tuple[dict[str, int], int]:
+    """Each role's column, and the table's width: that of most rows, so that an error names the odd one."""
+    needed = len(schema.required)
+    widths = Counter(filled_width(cells) for _, cells in rows)
+    least = max(schema.chosen_positions, default=needed - 1) + 1
+    width = max(widths, key=lambda width: (min(width, least), widths[width]))
+    if schema.chosen_positions:
+        return _numbered_positions(path, width, schema), width
+    used = sorted({position for _, cells in rows for position in _filled_positions(cells[:width])})
+    if schema.chosen or len(used) != needed:
+        line, cells = rows[0]
+        raise error_at(path, line, _unrecognised([cells[at] for at in used if at < len(cells)], schema))
+    return dict(zip(schema.required, used, strict=True)), width
+
+
 def _numbered_positions(path: Path, width: int, schema: Schema) -> dict[str, int]:
-    positions = schema.chosen_positions or range(len(schema.required))
-    if max(positions) >= width:
-        raise InputError(f"{path}: there is no column {max(positions) + 1}, only {width}. {schema.mend}")
-    return dict(zip(schema.required, positions, strict=True))
+    if (last := max(schema.chosen_positions)) >= width:
+        raise InputError(f"{path}: there is no column {last + 1}, only {width}. {schema.mend}")
+    return dict(zip(schema.required, schema.chosen_positions, strict=True))
 
 
-def _filled_count(cells: Sequence[str]) -> int:
-    return sum(1 for cell in cells if cell.strip())
+def _filled_positions(cells: Sequence[str]) -> set[int]:
+    return {position for position, cell in enumerate(cells) if cell.strip()}
 
 
-def _refuse_rows_above_header(path: Path, titles: list[Row], header_line: int, used: list[int]) -> None:
+def _refuse_rows_above_header(path: Path, titles: list[Row], header_line: int, used: set[int]) -> None:
     for line, cells in titles:
-        if all(position < len(cells) and cells[position].strip() for position in used):
+        if used <= _filled_positions(cells):
             problem = f"this looks like a row of the table, but the header is on line {header_line}."
             raise error_at(path, line, f"{problem} Move the header to the top, or delete what is above it.")
 

@@ -20,6 +20,8 @@ RDF_FORMATS = {
     ".nq": RdfFormat.N_QUADS,
     ".ttl": RdfFormat.TURTLE,
     ".trig": RdfFormat.TRIG,
+    ".rdf": RdfFormat.RDF_XML,
+    ".owl": RdfFormat.RDF_XML,
 }
 LABEL = "http://www.w3.org/2000/01/rdf-schema#label"
 TYPE = "http://www.w3.org/1999/02/22-rdf-syntax-ns#type"
@@ -47,7 +49,7 @@ def read_rdf(path: Path, format: RdfFormat, encoding: str | None) -> Statements:
 
     def name(node: NamedNode | BlankNode) -> str:
         if isinstance(node, NamedNode):
-            return node.value
+            return node.value or "<>"
         if PARSERS_OWN_NAME.fullmatch(node.value):  # random, and a file must read the same each time
             return f"_:{path.name}#{anonymous.setdefault(node.value, len(anonymous) + 1)}"
         return f"_:{node.value}"
@@ -60,7 +62,7 @@ def read_rdf(path: Path, format: RdfFormat, encoding: str | None) -> Statements:
             kind, value = "types" if relation == TYPE else "facts", name(tail)
         elif isinstance(head, NamedNode | BlankNode) and isinstance(tail, Literal) and relation == LABEL:
             is_english = (tail.language or "en").split("-")[0] == "en"
-            kind, value = "labels" if is_english else "other labels", tail.value
+            kind, value = "labels" if is_english else "labels not in English", tail.value
         else:
             left_out += 1
             continue
@@ -71,10 +73,15 @@ def read_rdf(path: Path, format: RdfFormat, encoding: str | None) -> Statements:
         return rows[kind][0].column(), rows[kind][2].column()
 
     dropped = (Dropped("a literal or a quoted triple, not an entity", left_out),) if left_out else ()
+    notes = tuple(
+        f"statements that give {kind}, not facts: {len(rows[kind][0].codes):,}"
+        for kind in ("labels", "labels not in English", "types")
+        if kind in rows
+    )
     return Statements(
-        Source(str(path), format.name, encoding, total, dropped=dropped),
+        Source(str(path), format.name, encoding, total, dropped=dropped, notes=notes),
         {role: codes.column() for role, codes in zip(FACTS.required, rows["facts"], strict=True)},
-        labels=(pairs("labels"), pairs("other labels")),
+        labels=(pairs("labels"), pairs("labels not in English")),
         types=(pairs("types"),),
     )
 

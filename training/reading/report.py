@@ -94,6 +94,7 @@ class Report:
     rare_entities: Finding
     look_alike_entities: Finding
     look_alike_relations: Finding
+    mangled_ids: Finding
     ids_told_apart_by_type: Finding
 
     def as_json(self) -> dict[str, Any]:
@@ -107,7 +108,6 @@ class Report:
     def _graph_lines(self) -> Iterator[str]:
         entities = _counted(self.entities, "entity", "entities")
         yield f"Graph: {_counted(self.facts, 'fact')}, {entities}, {_counted(self.relations, 'relation')}"
-        mirrors = Finding(len(self.mirrors))
         findings = {
             "ids with a label": Finding(self.labelled),
             "ids with a type": Finding(self.typed),
@@ -117,12 +117,13 @@ class Report:
             f"entities in fewer than {RARE_BELOW} training facts, too rare to learn well": self.rare_entities,
             "entity ids that differ only by case or spacing, kept apart": self.look_alike_entities,
             "relation ids that differ only by case or spacing, kept apart": self.look_alike_relations,
-            "relations that mirror each other": mirrors,
+            "ids that a spreadsheet may have mangled, kept as they are": self.mangled_ids,
+            "relations that mirror each other": Finding(len(self.mirrors)),
         }
         for title, finding in findings.items():
             if finding.count:
-                more = ", ..." if finding.count > len(finding.examples) else ""
-                examples = f" ({', '.join(finding.examples)}{more})" if finding.examples else ""
+                more = "; ..." if finding.count > len(finding.examples) else ""
+                examples = f" ({'; '.join(finding.examples)}{more})" if finding.examples else ""
                 yield f"  {title}: {finding.count:,}{examples}"
         yield from (f"    {mirror}" for mirror in self.mirrors[:MIRRORS_SHOWN])
 

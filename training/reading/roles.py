@@ -73,8 +73,8 @@ FACTS = Schema(
         "negated": ("negated", "isnegated negation"),
         "head type": tuple(_joined(HEAD_SIDES, "type category kind class").split()),
         "tail type": tuple(_joined(TAIL_SIDES, "type category kind class").split()),
-        "head label": tuple(_joined(HEAD_SIDES, "name label").split()),
-        "tail label": tuple(_joined(TAIL_SIDES, "name label").split()),
+        "head label": (*_joined(HEAD_SIDES, "name").split(), "headlabel subjectlabel node1label"),
+        "tail label": (*_joined(TAIL_SIDES, "name").split(), "taillabel objectlabel node2label"),
     },
     mend="Say which are the head, relation and tail with --columns, by name or by number from 1.",
 )

@@ -38,7 +38,7 @@ def _filled_sheets(path: Path) -> dict[str, Sheet]:
         content = io.BytesIO(stream.read())
     try:
         book = CalamineWorkbook.from_filelike(content)
-        sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names}
         return {
             name: sheet.to_python(skip_empty_area=False) for name, sheet in sheets.items() if sheet.height
         }

@@ -18,6 +18,8 @@ from query2box.training.reading.roles import Schema
 from query2box.training.reading.spreadsheet import read_spreadsheet
 from query2box.training.reading.text import error_at, plain_name
 
+RULE = "^:?-+:?$"  # under the header of a table from Markdown or from a database shell
+
 READERS: dict[str, Callable[[Path, Schema, str | None], Cells]] = {
     **dict.fromkeys([".tsv", ".csv", ".txt", ".tab", ".psv", ".dat", ""], read_delimited),
     **dict.fromkeys([".jsonl", ".ndjson", ".json"], read_json),
@@ -63,6 +65,9 @@ def read_table(path: Path, schema: Schema, encoding: str | None) -> Table:
         _describe(path, cells), layout, {}, cells.lines, cells.unit, np.ones(len(cells.lines), bool)
     )
 
+    if cells.encoding == "cp1252" and not encoding:
+        table.note("not UTF-8, so read as Windows-1252. If names look garbled, give --encoding")
+
     tidied = 0
     for role in layout.positions:  # popping frees each column's text as soon as it is encoded
         table.columns[role], changed = Column.of(cells.columns.pop(role)).tidied()
@@ -75,6 +80,7 @@ def read_table(path: Path, schema: Schema, encoding: str | None) -> Table:
     for role, rows in empty.items():
         table.drop(rows, f"no {role}")
     if layout.header:
+        table.drop(np.all([table.columns[role].matches(RULE) for role in empty], axis=0), "ruled line")
         named = [table.columns[role].is_in([tidy(layout.name(layout.positions[role]))]) for role in empty]
         table.drop(np.all(named, axis=0), "repeated header")
     return table

@@ -16,8 +16,7 @@ from query2box.training.reading.roles import LABELS, Schema
 from query2box.training.reading.statements import Pairs
 from query2box.training.reading.tables import read_table
 from query2box.training.reading.text import plain_name
-
-TYPE_SEPARATORS = r"\s*[|;]\s*"  # KGX's, and Neo4j's and Gremlin's
+from query2box.training.reading.typed_ids import one_type_a_row
 
 
 def read_pairs(
@@ -49,7 +48,7 @@ def make_terms(
     entity_ids: pa.Array, relation_ids: pa.Array, labels: Sequence[Pairs], types: Sequence[Pairs]
 ) -> tuple[Terms, Terms]:
     """Where an id has several labels, the first one counts."""
-    all_labels, all_types = _as_table(labels), _one_type_a_row(_as_table(types))
+    all_labels, all_types = _as_table(labels), one_type_a_row(_as_table(types))
 
     # Entities and relations that are both numbered from 0 share ids by chance, and those mean the entities.
     numbers = relation_ids.filter(pc.utf8_is_digit(relation_ids))
@@ -77,9 +76,3 @@ def _as_table(pairs: Sequence[Pairs]) -> pa.Table:
     nothing = pa.table({"id": strings([]), "value": strings([])})
     tables = [distinct_pairs(ids, values)[0] for ids, values in pairs if len(ids)]
     return pa.concat_tables([nothing, *tables]).filter(pc.field("value") != "")
-
-
-def _one_type_a_row(types: pa.Table) -> pa.Table:
-    lists = pc.split_pattern_regex(types["value"].combine_chunks(), TYPE_SEPARATORS)
-    split = pa.table({"id": types["id"].take(pc.list_parent_indices(lists)), "value": lists.flatten()})
-    return split.filter(pc.field("value") != "")

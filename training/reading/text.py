@@ -5,11 +5,13 @@ import codecs
 import gzip
 import io
 import lzma
+import math
 import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,6 +20,7 @@ import pyarrow as pa
 
 from query2box.model.errors import InputError
 
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the strictest first
 SAMPLE_BYTES = 1 << 20
 ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
 
@@ -55,7 +58,7 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
         raise InputError(f"{path}: no such file or folder. Check the path.")
     if not path.is_file():  # a pipe would lose what the first of several passes reads
         raise InputError(f"{path}: not a regular file. Name a saved file, not a folder or a pipe.")
-    opener = DECOMPRESSORS.get(path.suffix.lower(), lambda path: path.open("rb"))
+    opener = DECOMPRESSORS.get(path.suffix.lower(), partial(Path.open, mode="rb"))
     try:
         with opener(path) as stream:
             yield stream
@@ -78,12 +81,16 @@ def _detect_encoding(path: Path) -> str:
         blocks = iter(lambda: stream.read(SAMPLE_BYTES) + stream.readline(), b"")
         sample = next((block for block in blocks if not block.isascii()), b"")
     sample += b" " * (len(sample) % 2)  # UTF-16's line end has a second byte
-    match = charset_normalizer.from_bytes(
-        sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0, preemptive_behaviour=False
-    ).best()
-    if match is None:
-        raise InputError(f"{path}: not text in UTF-8, UTF-16 or Windows-1252. Name it with --encoding.")
-    return match.encoding
+    matches = charset_normalizer.from_bytes(
+        sample, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
+    # The library's own ranking takes a little Chinese in UTF-8 for Windows-1252.
+    possible = [name for name in ENCODINGS if any(name in match.could_be_from_charset for match in matches)]
+    if not possible:
+        raise InputError(
+            f"{path}: not text in UTF-8, UTF-16 or Windows-1252. Name its encoding with --encoding."
+        )
+    return possible[0]
 
 
 @contextmanager
