@@ -7,14 +7,18 @@ from concurrent.futures import ThreadPoolExecutor
 
 from fastapi import Request
 from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from query2box.app.errors import RETRY_SOON, RefusalError
+from query2box.app.guard import PUBLIC_PATHS
 from query2box.app.metrics import WAITING
 from query2box.app.settings import Settings
 from query2box.model.limits import deadline
 
 _LARGE_BODIES = 64  # so many of the largest size may be on their way in at once
 _SMALL_BODY = 2**16  # always read, so that stalled uploads cannot lock out ordinary queries
+_REFUSALS_A_SECOND = 400
+_LONGEST_PAUSE = 0.5  # seconds
 
 Work = Callable[[bytes], bytes]
 
@@ -27,6 +31,10 @@ class Admission:
         self._threads = ThreadPoolExecutor(settings.threads, "engine")
         self._turns = asyncio.Semaphore(settings.threads)
         self._waiting = self._bytes_arriving = 0
+
+    @property
+    def full(self) -> bool:
+        return self._waiting >= self._settings.max_queue and self._turns.locked()
 
     async def run(self, request: Request, work: Work) -> bytes:
         """Turn the request's body into the reply's. A request takes no place until it has all arrived."""
@@ -64,7 +72,7 @@ class Admission:
         if not self._turns.locked():
             await self._turns.acquire()
             return
-        if self._waiting >= self._settings.max_queue:
+        if self.full:
             raise _overloaded()
         self._count_waiting(+1)
         try:
@@ -81,6 +89,33 @@ class Admission:
     def _count_waiting(self, change: int) -> None:
         self._waiting += change
         WAITING.set(self._waiting)
+
+
+class LoadShedder:
+    """Refusals and answers share one interpreter, so refusals must be cheap, and few.
+
+    This comes before routing and reading. It also paces its refusals, as clients that retry at once
+    would otherwise keep the worker busy with nothing else.
+    """
+
+    def __init__(self, app: ASGIApp, admission: Admission) -> None:
+        self._app, self._admission = app, admission
+        self._refusal = _overloaded().response()
+        self._pausing = 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http" and self._admission.full and scope["path"] not in PUBLIC_PATHS:
+            await self._pause()
+            await self._refusal(scope, receive, send)
+        else:
+            await self._app(scope, receive, send)
+
+    async def _pause(self) -> None:
+        self._pausing += 1
+        try:
+            await asyncio.sleep(min(self._pausing / _REFUSALS_A_SECOND, _LONGEST_PAUSE))
+        finally:
+            self._pausing -= 1
 
 
 def _until(ends: float, work: Work, body: bytes) -> bytes:

@@ -6,7 +6,7 @@ from fastapi import FastAPI
 from starlette.middleware import Middleware
 from starlette.middleware.cors import CORSMiddleware
 
-from query2box.app.admission import Admission
+from query2box.app.admission import Admission, LoadShedder
 from query2box.app.errors import EXPECTED_ERRORS, explain_error
 from query2box.app.guard import HostGuard, KeyGuard
 from query2box.app.live_model import LiveModel
@@ -17,22 +17,24 @@ from query2box.app.settings import Settings
 
 
 def create_app(settings: Settings, model: LiveModel) -> FastAPI:
+    admission = Admission(settings)
     app = FastAPI(
         title="query2box",
         summary="Answers multi-hop questions over an incomplete knowledge graph.",
         version=version("query2box"),
+        routes=list(router.routes),  # `include_router` would match each request twice
+        telemetry={"tracing": False, "metrics": False, "logs": False},
         openapi_url=None,
         redirect_slashes=False,
-        middleware=_middleware(settings),
+        middleware=_middleware(settings, admission),
         exception_handlers=dict.fromkeys(EXPECTED_ERRORS, explain_error),
     )
-    app.state.service = Service(model, Admission(settings))
-    app.include_router(router)
+    app.state.service = Service(model, admission)
     add_reference(app, needs_key=bool(settings.api_keys))
     return app
 
 
-def _middleware(settings: Settings) -> list[Middleware]:
+def _middleware(settings: Settings, admission: Admission) -> list[Middleware]:
     """Outermost first."""
     layers = [Middleware(Observer)]
     if not settings.api_keys and (settings.on_loopback or settings.allowed_hosts):
@@ -46,4 +48,4 @@ def _middleware(settings: Settings) -> list[Middleware]:
             expose_headers=["Retry-After", "X-Request-ID"],
         )
         layers.append(cors)
-    return [*layers, Middleware(KeyGuard, settings)]
+    return [*layers, Middleware(KeyGuard, settings), Middleware(LoadShedder, admission)]

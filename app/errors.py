@@ -30,6 +30,9 @@ class RefusalError(Exception):
     ) -> None:
         self.status, self.code, self.message, self.headers = status, code, message, headers
 
+    def response(self) -> Response:
+        return error_response(self.status, self.code, self.message, headers=self.headers)
+
 
 def error_response(
     status: int, code: str, message: str, path: str | None = None, headers: Mapping[str, str] | None = None
@@ -44,7 +47,7 @@ EXPECTED_ERRORS = (RefusalError, QueryError, TimeLimitError, RequestValidationEr
 async def explain_error(request: Request, error: Exception) -> Response:
     match error:
         case RefusalError():
-            return error_response(error.status, error.code, error.message, headers=error.headers)
+            return error.response()
         case QueryError():
             status = {MalformedJSONError: 400, NotFoundError: 404}.get(type(error), 422)
             return error_response(status, error.code, error.message, error.path)

@@ -2,6 +2,10 @@
 
 import json
 import logging
+import os
+import sys
+import traceback
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
@@ -9,26 +13,30 @@ _logger = logging.getLogger("query2box")
 
 
 def log(level: int, message: str, error: BaseException | None = None, **fields: object) -> None:
+    """Written directly, as `logging`'s records and handlers would triple the cost of a request's line."""
     if _logger.isEnabledFor(level):
-        # Built by hand, as `Logger.log` walks the stack to find its caller, on every request.
-        trace = None if error is None else (type(error), error, error.__traceback__)
-        _logger.handle(
-            _logger.makeRecord(_logger.name, level, "", 0, message, (), trace, extra={"fields": fields})
-        )
+        with suppress(OSError):  # a log that is full or closed must not fail requests
+            sys.stderr.write(_line(level, message, error, fields) + "\n")
 
 
 class JsonFormatter(logging.Formatter):
+    """For what libraries log."""
+
     def format(self, record: logging.LogRecord) -> str:
-        entry = {
-            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
-            "level": record.levelname.lower(),
-            "message": record.getMessage().strip(),
-            "pid": record.process,
-            **getattr(record, "fields", {}),
-        }
-        if record.exc_info:
-            entry["traceback"] = self.formatException(record.exc_info)
-        return json.dumps(entry)  # in ASCII, so that users' text cannot break a line or steer a terminal
+        return _line(record.levelno, record.getMessage().strip(), record.exc_info and record.exc_info[1], {})
+
+
+def _line(level: int, message: str, error: BaseException | None, fields: dict[str, object]) -> str:
+    entry = {
+        "time": datetime.now(UTC).isoformat(timespec="milliseconds"),
+        "level": logging.getLevelName(level).lower(),
+        "message": message,
+        "pid": os.getpid(),
+        **fields,
+    }
+    if error is not None:
+        entry["traceback"] = "".join(traceback.format_exception(error))
+    return json.dumps(entry)  # in ASCII, so that users' text cannot break a line or steer a terminal
 
 
 def log_config(level: str) -> dict[str, Any]:

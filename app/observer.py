@@ -52,7 +52,7 @@ def _request_id(scope: Scope) -> str:
 
 
 def _record(scope: Scope, request_id: str, status: int, seconds: float) -> None:
-    route = getattr(scope.get("route"), "path_format", "other")
+    route = getattr(scope.get("route"), "path_format", "unrouted")
     requests, latency = _series(route, status)
     requests.inc()
     latency.observe(seconds)

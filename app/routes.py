@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Path, Query, Request, Response
+from fastapi.routing import APIRoute
 from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import BaseModel
 from pydantic_core import to_json
@@ -32,6 +33,13 @@ class Health(BaseModel):
     status: Literal["ok"] = "ok"
 
 
+class _DirectRoute(APIRoute):
+    """For an endpoint that takes only the request: it is documented, but skips FastAPI's resolver."""
+
+    def get_route_handler(self) -> Callable[..., Any]:
+        return self.endpoint
+
+
 class _AnyText(PathConvertor):
     regex = "(?s:.*)"  # `path` stops at a line break
 
@@ -55,10 +63,14 @@ async def _reply(request: Request, work: Callable[[Engine, bytes], BaseModel]) -
     return Response(content, media_type="application/json")
 
 
-@router.post("/query", response_model=QueryResult)
 async def query(request: Request) -> Response:
     """Answer a query: a DAG of entity, project, intersect, union and not."""
     return await _reply(request, lambda engine, body: engine.answer(parse_request(parse_json(body))))
+
+
+router.add_api_route(
+    "/query", query, methods=["POST"], response_model=QueryResult, route_class_override=_DirectRoute
+)
 
 
 @router.get("/entities", response_model=EntityList)
