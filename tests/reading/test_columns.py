@@ -50,7 +50,14 @@ def test_a_first_row_that_cannot_be_judged_is_pointed_out(save):
 
 
 def test_a_first_fact_with_a_relation_of_its_own_is_a_fact(save):
-    assert ("p3", "owns", "cat") in facts_of(save(f"p3,owns,cat\n{CHAIN}"))
+    assert report_of(save(f"p3,owns,cat\n{CHAIN}")).facts == 31
+    assert report_of(save(f"Ada,owns,cat\n{CHAIN}Bo,feeds,dog\n")).facts == 32
+
+
+def test_a_valid_file_may_start_with_a_rare_fact(save, tmp_path):
+    save(CHAIN.replace("p", "q"), "train.csv")
+    save(f"Ada,owns,cat\n{CHAIN}", "valid.csv")
+    assert report_of(tmp_path).valid_facts == 31
 
 
 def test_facts_above_a_header_are_not_taken_for_titles(save):

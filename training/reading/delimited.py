@@ -16,7 +16,7 @@ from query2box.training.reading.layout import TOP_ROWS, Layout, Row, filled_widt
 from query2box.training.reading.roles import Schema
 from query2box.training.reading.text import choose_encoding, error_at, open_bytes, open_text
 
-BATCH_ROWS = 1 << 16
+BATCH_ROWS = 512  # few enough to be freed before the garbage collector walks them
 
 Body = tuple[dict[str, pa.ChunkedArray], Sequence[int]]  # columns by role, and each row's line
 

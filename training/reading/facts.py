@@ -17,11 +17,12 @@ YES = r"(?i)^(true|t|yes|y|1|1\.0|not|negated)$"
 NO = r"(?i)^(false|f|no|n|0|0\.0|na|nan|none|null|)$"
 
 
-def read_statements(path: Path, options: ReadOptions) -> Statements:
+def read_statements(path: Path, options: ReadOptions, *, is_sample: bool = False) -> Statements:
+    """In a sample of a graph, such as a valid file, rows that look out of place are to be expected."""
     if rdf_format := RDF_FORMATS.get(plain_name(path).suffix):
         statements = read_rdf(path, rdf_format, options.encoding)
     else:
-        statements = _read_table_of_facts(path, options)
+        statements = _read_table_of_facts(path, options, is_sample)
     if not len(statements.columns["head"]):
         dropped = "; ".join(map(str, statements.source.dropped))
         cause = f" (dropped {dropped})" if dropped else ""
@@ -29,11 +30,11 @@ def read_statements(path: Path, options: ReadOptions) -> Statements:
     return statements
 
 
-def _read_table_of_facts(path: Path, options: ReadOptions) -> Statements:
+def _read_table_of_facts(path: Path, options: ReadOptions, is_sample: bool) -> Statements:
     schema = _schema(options.columns)
     table = read_table(path, schema, options.encoding)
     if not table.layout.header:
-        check_headerless(table, columns_given=bool(schema.chosen))
+        check_headerless(table, may_stop=not (schema.chosen or is_sample))
     if "negated" in table.columns:
         _drop_negated(table)
     columns = table.kept_columns()

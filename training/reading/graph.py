@@ -27,14 +27,16 @@ NO_OPTIONS = ReadOptions()
 
 def read_graph(path: Path, options: ReadOptions = NO_OPTIONS) -> tuple[Dataset, Report]:
     paths = find_files(path)
-    files = {part: read_statements(paths[part], options) for part in ("train", "valid") if part in paths}
+    files = {"train": read_statements(paths["train"], options)}
+    if "valid" in paths:
+        files["valid"] = read_statements(paths["valid"], options, is_sample=True)
     typed_ids = clashing_ids(list(files.values()))
     files = {part: qualify(file, typed_ids) for part, file in files.items()}
     entity_ids, relation_ids = _ids(files.values())
     facts = {part: _numbered(file, entity_ids, relation_ids) for part, file in files.items()}
     duplicates = sum(len(files[part].columns["head"]) - len(facts[part]) for part in files)
     entities, relations, term_sources = _read_terms(files.values(), paths, options, entity_ids, relation_ids)
-    sources: dict[str, Source] = {part: file.source for part, file in files.items()}
+    sources = {part: file.source for part, file in files.items()}
     del files
 
     train, valid, leaks = facts["train"], facts["train"][:0], {}
@@ -45,7 +47,7 @@ def read_graph(path: Path, options: ReadOptions = NO_OPTIONS) -> tuple[Dataset, 
         valid = facts["valid"][~repeated]
     known = np.concatenate([train, valid]) if len(valid) else train
     if "test" in paths:
-        test = qualify(read_statements(paths["test"], options), typed_ids)
+        test = qualify(read_statements(paths["test"], options, is_sample=True), typed_ids)
         sources["test"], leaks["test"] = test.source, _test_leaks(test, known, entity_ids, relation_ids)
     rare_entities = findings.rare_entities(train, entity_ids)
     if not (valid_is_given := len(valid) > 0):
@@ -77,7 +79,7 @@ def read_graph(path: Path, options: ReadOptions = NO_OPTIONS) -> tuple[Dataset, 
 
 def read_facts(path: Path, options: ReadOptions = NO_OPTIONS, entity_ids: pa.Array | None = None) -> pa.Table:
     """One file's distinct facts, sorted. A model's `entity_ids` say which ids are written `type:id`."""
-    file = read_statements(path, options)
+    file = read_statements(path, options, is_sample=True)
     file = qualify(file, clashing_ids([file]) if entity_ids is None else entity_ids)
     ids = _ids([file])
     return as_text(_numbered(file, *ids), *ids)

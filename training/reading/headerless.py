@@ -2,18 +2,19 @@
 
 import numpy as np
 
-from query2box.training.reading.columns import Column, Mask, sorted_ids
+from query2box.training.reading.columns import Column, sorted_ids
 from query2box.training.reading.roles import FACTS, column_key
 from query2box.training.reading.tables import Table
 
 ENOUGH_TO_TELL = 20  # rows, or relations: with fewer, anything can be chance
+UNLIKELY = 0.002
 COLUMN_WORDS = {
     name for names in FACTS.required.values() for name in " ".join(names).split() if len(name) > 1
 } - {"type", "label"}  # these two are common relations
 
 
-def check_headerless(table: Table, *, columns_given: bool) -> None:
-    """Stop where the table is probably misread. A user who has numbered the columns is only warned."""
+def check_headerless(table: Table, *, may_stop: bool) -> None:
+    """Stop where the table is probably misread, and leave a note where it may be."""
     if not table.kept.any():
         return
     columns = table.kept_columns()
@@ -24,10 +25,7 @@ def check_headerless(table: Table, *, columns_given: bool) -> None:
 
     if _first_row_stands_alone(head, relation, tail):
         is_worded = any(column_key(cell) in COLUMN_WORDS for cell in first)
-        is_exception = (
-            len(head) >= ENOUGH_TO_TELL and _has_own_relation(relation).mean() <= 1 / ENOUGH_TO_TELL
-        )
-        if (is_worded or is_exception) and not columns_given:
+        if may_stop and (is_worded or _relations_recur(relation)):
             raise table.error(
                 row,
                 f"cannot tell whether {shown!r} is a header or a fact. If it is a header, name the head, "
@@ -36,7 +34,7 @@ def check_headerless(table: Table, *, columns_given: bool) -> None:
         table.note(f"the first row, {shown!r}, was read as a fact. If it is a header, name it with --columns")
 
     heads, relations, tails = (len(column.distinct()) for column in (head, relation, tail))
-    if not columns_given and relations >= max(ENOUGH_TO_TELL, 5 * min(heads, tails)):
+    if may_stop and relations >= max(ENOUGH_TO_TELL, 5 * min(heads, tails)):
         order = "1,3,2" if tails <= heads else "2,1,3"
         raise table.error(
             row,
@@ -53,6 +51,7 @@ def _first_row_stands_alone(head: Column, relation: Column, tail: Column) -> boo
     return not (head.is_in(ends) | tail.is_in(ends))[1:].any()
 
 
-def _has_own_relation(relation: Column) -> Mask:
-    positions = relation.positions(sorted_ids([relation]))
-    return np.asarray(np.bincount(positions)[positions] == 1)
+def _relations_recur(relation: Column) -> bool:
+    """So nearly always that a first row with a relation of its own is unlikely to be chance."""
+    lone = np.count_nonzero(np.bincount(relation.positions(sorted_ids([relation]))) == 1)
+    return len(relation) >= ENOUGH_TO_TELL and bool(lone <= max(1, len(relation) * UNLIKELY))
