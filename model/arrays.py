@@ -18,16 +18,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
-    """Compile a loop on first use. It cannot allocate, which spares it slow reference counting."""
-    return _compile(function, _nrt=False)
+    """Compile a loop on first use. It is serial and frees the GIL, so threads can run it side by side.
 
-
-def parallel_kernel(function: Function) -> Function:
-    """For training alone: numba's thread pool is not safe under a web server."""
-    return _compile(function, parallel=True)
-
-
-def _compile(function: Function, **options: bool) -> Function:
+    It cannot allocate (`_nrt`), which spares it reference counting: that took half the sampler's time.
+    """
     reordering = {"reassoc", "contract", "nsz"}  # lets sums vectorise; NaN and infinity still count
-    jit = numba.njit(nogil=True, cache=True, error_model="numpy", fastmath=reordering, **options)
+    jit = numba.njit(nogil=True, cache=True, error_model="numpy", fastmath=reordering, _nrt=False)
     return cast(Function, jit(function))

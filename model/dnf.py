@@ -3,6 +3,8 @@
 from itertools import product
 from math import prod
 
+from query2box.model.errors import QueryError
+from query2box.model.limits import Limits
 from query2box.model.query import (
     Anchor,
     Intersection,
@@ -10,6 +12,7 @@ from query2box.model.query import (
     Projection,
     Query,
     Union,
+    has_negation,
     intersection,
     ordered,
 )
@@ -36,6 +39,20 @@ def _branches(query: Query) -> set[Query]:
             return set().union(*map(_branches, inputs))
         case Negation():
             raise ValueError("A negation has no box, so it has no place in a branch.")
+
+
+def check_boxable(query: Query, limits: Limits) -> None:
+    """Refuse what boxes cannot answer, before rewriting it."""
+    mend = "Use method 'exact', which follows the known facts."
+    if has_negation(query):
+        raise QueryError("not_needs_exact", f"A box cannot express 'not'. {mend}", "method")
+    branches, nodes = dnf_size(query)
+    if branches > limits.max_branches:
+        cause = f"Its unions give this query more than {limits.max_branches:,} branches, each a box."
+        raise QueryError("too_many_branches", f"{cause} {mend}", "query")
+    if nodes > (most := 2 * limits.max_anchors + limits.max_operators):
+        cause = f"Rewritten without unions, this query has more than {most:,} nodes."
+        raise QueryError("too_many_branches", f"{cause} {mend}", "query")
 
 
 def dnf_size(query: Query) -> tuple[int, int]:

@@ -10,13 +10,14 @@ from query2box.model.arrays import Flags, Ids
 from query2box.model.catalog import Catalog
 from query2box.model.devices import DeviceName, choose_device
 from query2box.model.distance import BoxUnion
-from query2box.model.dnf import dnf_size, to_dnf
+from query2box.model.dnf import check_boxable, to_dnf
 from query2box.model.errors import QueryError
 from query2box.model.flat_index import FlatIndex
 from query2box.model.folder import load_model
 from query2box.model.graph import contains
 from query2box.model.limits import Limits
-from query2box.model.query import Query, has_negation
+from query2box.model.query import Query
+from query2box.model.radius import auto_radius, neighbourhood_size
 from query2box.model.replies import Answer, BranchBox, ModelInfo, QueryResult
 from query2box.model.request import QueryRequest
 from query2box.model.resolve import describe, resolve
@@ -77,16 +78,15 @@ class Engine:
         self._check_method(request, query)
         allowed = self._allowed(request)
         known = self.model.graph.answers(query)
-        if allowed is not None:
-            known = known[allowed[known]]
+        known_allowed = known if allowed is None else known[allowed[known]]
         if request.method == "exact":
-            found = self._exact(known[:0] if request.exclude_known else known, top_k)
+            found = self._exact(known[:0] if request.exclude_known else known_allowed, top_k)
         else:
             found = self._by_boxes(request, to_dnf(query), known, allowed, top_k)
         return QueryResult(
             method=request.method,
             model=self.model.id,
-            known_total=len(known),
+            known_total=len(known_allowed),
             approximate=False,  # both indexes read every entity
             **found,
             took_ms=round(1000 * (time.perf_counter() - started), 3),
@@ -137,10 +137,11 @@ class Engine:
             allowed = np.ones(len(entities), np.bool_) if allowed is None else allowed
             allowed[known] = False
         boxes = self._boxes.embed_union(branches)
-        if request.radius is None:
+        radius = self._auto_radius(boxes, known) if request.radius == "auto" else request.radius
+        if radius is None:
             hits = self.index.search(boxes, top_k, allowed=allowed)
         else:  # one more than is wanted shows whether the range was cut short
-            hits = self.index.search(boxes, top_k + 1, request.radius, allowed)
+            hits = self.index.search(boxes, top_k + 1, radius, allowed)
         found = hits.entities[:top_k]
         rows = zip(found.tolist(), contains(known, found).tolist(), hits.distances.tolist(), strict=False)
         answers = [
@@ -150,9 +151,17 @@ class Engine:
         return {
             "answers": answers,
             "truncated": len(hits.entities) > top_k,
-            "radius": request.radius,
+            "radius": radius,
             "boxes": self._explain(branches, boxes, found, answers) if request.explain else None,
         }
+
+    def _auto_radius(self, boxes: BoxUnion, known: Ids) -> float:
+        weights = self.model.radius_weights
+        if not len(weights):
+            message = "Too few facts were held out to teach this model a radius. Give a number, or 'top_k'."
+            raise QueryError("no_auto_radius", message, "radius")
+        near = self.index.search(boxes, neighbourhood_size(len(known)))
+        return auto_radius(near.distances, contains(known, near.entities), len(known), weights)
 
     def _explain(
         self, branches: list[Query], boxes: BoxUnion, found: Ids, answers: list[Answer]
@@ -168,20 +177,6 @@ class Engine:
                 branches, boxes.centers.tolist(), boxes.offsets.tolist(), strict=True
             )
         ]
-
-
-def check_boxable(query: Query, limits: Limits) -> None:
-    """Refuse what boxes cannot answer, before rewriting it."""
-    mend = "Use method 'exact', which follows the known facts."
-    if has_negation(query):
-        raise QueryError("not_needs_exact", f"A box cannot express 'not'. {mend}", "method")
-    branches, nodes = dnf_size(query)
-    if branches > limits.max_branches:
-        cause = f"Its unions give this query more than {limits.max_branches:,} branches, each a box."
-        raise QueryError("too_many_branches", f"{cause} {mend}", "query")
-    if nodes > (most := 2 * limits.max_anchors + limits.max_operators):
-        cause = f"Rewritten without unions, this query has more than {most:,} nodes."
-        raise QueryError("too_many_branches", f"{cause} {mend}", "query")
 
 
 def _first_places(names: list[str]) -> dict[str, int]:

@@ -9,7 +9,10 @@ import hashlib
 import json
 import os
 import re
+import shutil
 import tempfile
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -39,7 +42,7 @@ def check_destination(folder: Path, overwrite: bool) -> None:
     try:
         if folder.is_symlink() and not folder.exists():
             raise ModelError(f"{folder} is a link to nothing. Remove it, or choose another --out.")
-        if _holds_model(folder):
+        if holds_model(folder):
             if not overwrite:
                 raise ModelError(f"{folder} already holds a model. Add --overwrite to replace it.")
         elif folder.exists() and not (folder.is_dir() and all(map(_is_leftover, folder.iterdir()))):
@@ -52,8 +55,15 @@ def check_destination(folder: Path, overwrite: bool) -> None:
         raise ModelError(f"Cannot write a model to {folder}: {error.strerror}.") from None
 
 
-def save_model(model: TrainedModel, folder: Path, overwrite: bool = False) -> str:
-    """Write the model atomically, and return its id. Other files in the folder are left alone."""
+def save_model(
+    model: TrainedModel, folder: Path, overwrite: bool = False, extras: Mapping[str, bytes] = {}
+) -> str:
+    """Write the model atomically, and return its id. `extras` are files for people to read.
+
+    Other files in the folder are left alone.
+    """
+    if not _finite(model.weights):
+        raise ModelError(f"The weights hold NaN or infinity, so nothing was written to {folder}.")
     check_destination(folder, overwrite)
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
@@ -61,19 +71,30 @@ def save_model(model: TrainedModel, folder: Path, overwrite: bool = False) -> st
         # Inside a folder that exists, as it may be a mount point that nothing can be renamed onto.
         with tempfile.TemporaryDirectory(prefix=_STAGING, dir=folder if exists else folder.parent) as scratch:
             staged = Path(scratch, "model")
-            manifest = _stage(model, staged)
+            manifest = _stage(model, staged, extras)
             if exists:
-                for name in (*manifest.files, MANIFEST):
+                for name in (*manifest.files, MANIFEST, *extras):
                     (staged / name).replace(folder / name)
             else:
                 staged.rename(folder)
-        _flush(folder)
+        flush(folder)
         for file in folder.iterdir():
             if _OUR_FILE.fullmatch(file.name) and file.name not in manifest.files:
                 file.unlink()
     except (OSError, SafetensorError) as error:
         raise ModelError(f"Cannot write a model to {folder}: {error}") from None
     return manifest.id
+
+
+def delete_model(folder: Path, extras: Collection[str]) -> None:
+    """Remove our files, and the folder too unless it holds others."""
+    for path in folder.iterdir():
+        if path.name.startswith(_STAGING):
+            shutil.rmtree(path)
+        elif path.name in (MANIFEST, *extras) or _OUR_FILE.fullmatch(path.name):
+            path.unlink()
+    with suppress(OSError):
+        folder.rmdir()
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -106,6 +127,7 @@ def load_model(folder: Path) -> TrainedModel:
     weights, index, entities, relations, facts = (_map(folder / name, manifest.files[name]) for name in names)
     return TrainedModel(
         architecture=manifest.architecture,
+        radius_weights=weights.pop("radius"),
         weights=weights,
         codes=_rebuilt(Codes, index),
         entities=_rebuilt(Vocabulary, entities, kind="entity"),
@@ -119,10 +141,11 @@ def load_model(folder: Path) -> TrainedModel:
     )
 
 
-def _stage(model: TrainedModel, staged: Path) -> Manifest:
+def _stage(model: TrainedModel, staged: Path, extras: Mapping[str, bytes]) -> Manifest:
     staged.mkdir()
     facts = {**model.graph._asdict(), "valid": model.valid_facts}
-    contents = model.weights, *map(_arrays_of, (model.codes, model.entities, model.relations)), facts
+    weights = {**model.weights, "radius": model.radius_weights}
+    contents = weights, *map(_arrays_of, (model.codes, model.entities, model.relations)), facts
     for part, arrays in zip(_PARTS, contents, strict=True):
         save_file({name: np.ascontiguousarray(array) for name, array in arrays.items()}, staged / part)
         (staged / part).chmod(staged.stat().st_mode & 0o666)  # safetensors ignores the umask
@@ -137,8 +160,10 @@ def _stage(model: TrainedModel, staged: Path) -> Manifest:
         files=dict(zip(names, checksums, strict=True)),
     )
     (staged / MANIFEST).write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
+    for name, content in extras.items():
+        (staged / name).write_bytes(content)
     for path in (*staged.iterdir(), staged):
-        _flush(path)
+        flush(path)
     return manifest
 
 
@@ -152,9 +177,13 @@ def _map(path: Path, checksum: str) -> Arrays:
         raise _damaged(path, "it is missing") from None
     except (OSError, SafetensorError) as error:
         raise ModelError(f"Cannot read {path}: {error}") from None
-    if not all(np.isfinite(array.sum()) for array in arrays.values() if array.dtype.kind == "f"):
+    if not _finite(arrays):
         raise _damaged(path, "it holds NaN or infinity")
     return arrays
+
+
+def _finite(arrays: Arrays) -> bool:
+    return all(np.isfinite(array.sum()) for array in arrays.values() if array.dtype.kind == "f")
 
 
 def _arrays_of(record: Any, prefix: str = "") -> Arrays:
@@ -178,7 +207,7 @@ def _rebuilt(record: type[Record], arrays: Arrays, prefix: str = "", **values: A
     return record(**values)
 
 
-def _holds_model(folder: Path) -> bool:
+def holds_model(folder: Path) -> bool:
     """Damaged or newer models count, but another program's `model.json` does not."""
     try:
         return bool(json.loads((folder / MANIFEST).read_bytes())["format"] == "query2box")
@@ -205,7 +234,7 @@ def _checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _flush(path: Path) -> None:
+def flush(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

@@ -36,6 +36,9 @@ class Graph(NamedTuple):
         for fan in range(self.entity_starts[entity], self.entity_starts[entity + 1]):
             yield int(self.fan_relations[fan]), self.targets[self.fan_starts[fan] : self.fan_starts[fan + 1]]
 
+    def degrees(self) -> Offsets:
+        return np.diff(self.fan_starts[self.entity_starts])
+
     def fan_sources(self) -> Ids:
         return np.repeat(np.arange(self.entity_count, dtype=np.int32), np.diff(self.entity_starts))
 

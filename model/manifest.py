@@ -30,8 +30,22 @@ class ScoreTable(BaseModel, frozen=True):
     relations: dict[str, Scores]  # of the one-hop queries
 
 
+class SetScores(BaseModel, frozen=True):
+    """Of a range search, against all true answers: known and hard."""
+
+    precision: float
+    recall: float
+    f1: float
+
+
+class SetTable(BaseModel, frozen=True):
+    shapes: dict[str, SetScores]
+    mean: SetScores
+
+
 class Evaluation(ScoreTable, frozen=True):
     baseline: ScoreTable  # ranking by popularity, on the same queries
+    auto_radius: SetTable | None
 
 
 class TrainingRecord(BaseModel, frozen=True):

@@ -99,7 +99,9 @@ class QueryRequest(_Strict):
     top_k: Annotated[int, Field(ge=1)] | None = Field(
         default=None, description="At most this many answers: 10 by default, or 1,000 with `radius`."
     )
-    radius: Radius | None = Field(default=None, description="Every entity whose distance is at most this.")
+    radius: Radius | Literal["auto"] | None = Field(
+        default=None, description="Every entity within this distance. `auto` has the model choose it."
+    )
     exclude_known: bool = Field(default=False, description="Only answers that the known facts do not give.")
     types: Names | None = Field(default=None, description="Only entities of one of these types.")
     among: Names | None = Field(default=None, description="Only entities with one of these ids.")
@@ -133,6 +135,8 @@ def parse_request(data: Any) -> QueryRequest:
             place.append("op")
         case "union_tag_not_found":
             code, message = "invalid_value", "A node is an object with an 'op', or a name from 'nodes'."
+        case _ if place[:1] == ["radius"]:
+            code, message, place = "invalid_value", "'radius' is a number from 0 up, or \"auto\".", ["radius"]
         case "model_type":
             code, message = "invalid_value", "A request is a JSON object with a 'query'."
         case _:

@@ -6,7 +6,7 @@ import torch
 
 from query2box.model.arrays import Arrays, Floats, Ids
 from query2box.model.boxes import BoxModel
-from query2box.model.graph import Graph
+from query2box.model.graph import Graph, build_graph
 from query2box.model.manifest import FORMAT_VERSION, Architecture, Evaluation, TrainingRecord
 from query2box.model.scan_index import Codes
 from query2box.model.vocabulary import Vocabulary
@@ -16,6 +16,7 @@ from query2box.model.vocabulary import Vocabulary
 class TrainedModel:
     architecture: Architecture
     weights: Arrays  # a `BoxModel`'s state
+    radius_weights: Floats  # empty where too few facts were held out to fit them
     codes: Codes
     entities: Vocabulary
     relations: Vocabulary
@@ -29,6 +30,10 @@ class TrainedModel:
     @property
     def points(self) -> Floats:
         return self.weights["entities"]
+
+    def train_graph(self) -> Graph:
+        sizes, facts = (len(self.entities), len(self.relations)), self.graph.facts()
+        return build_graph(facts[~build_graph(self.valid_facts, *sizes).holds(facts)], *sizes)
 
     def box_model(self) -> BoxModel:
         """On the CPU, sharing the weights' memory."""

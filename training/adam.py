@@ -1,58 +1,72 @@
 """Adam on just the rows of a table that a step touched, so that a step's cost ignores the table's size."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 import torch
-from numba import prange
 from torch import Tensor
 
-from query2box.model.arrays import Floats, Offsets, parallel_kernel
+from query2box.model.arrays import Floats, Offsets, kernel
 
-_BETA1, _BETA2, _EPSILON = np.float32(0.9), np.float32(0.999), np.float32(1e-8)
+_BETA1, _BETA2, _EPSILON = np.float32(0.9), np.float32(0.999), 1e-8
+
+
+class RowGradients(NamedTuple):
+    rows: Tensor  # distinct, sorted
+    values: Tensor  # one for each row
+
+
+def summed(pieces: Sequence[RowGradients]) -> RowGradients:
+    if len(pieces) == 1:
+        return pieces[0]
+    rows, places = torch.cat([piece.rows for piece in pieces]).unique(return_inverse=True)
+    values = pieces[0].values.new_zeros(len(rows), *pieces[0].values.shape[1:])
+    for piece, place in zip(pieces, places.split([len(piece.rows) for piece in pieces]), strict=True):
+        values.index_add_(0, place, piece.values)
+    return RowGradients(rows, values)
 
 
 class RowAdam:
     def __init__(self, table: Tensor) -> None:
-        self._table = table
-        self._mean, self._square = torch.zeros_like(table), torch.zeros_like(table)
-        self._steps = 0
+        self.table = table
+        # numpy's zeros take no memory until their rows are touched.
+        self.mean, self.square = (
+            torch.from_numpy(np.zeros(table.shape, np.float32)).to(table.device) for _ in range(2)
+        )
 
-    def step(self, rows: Tensor, gradients: Tensor, rate: float) -> None:
-        """`rows` are distinct, and `gradients` has one row for each."""
-        self._steps += 1
-        # Adam's two bias corrections, folded into the rate and epsilon.
-        root = (1 - float(_BETA2) ** self._steps) ** 0.5
-        rate, epsilon = rate * root / (1 - float(_BETA1) ** self._steps), float(_EPSILON) * root
-        state = self._table, self._mean, self._square
-        if self._table.device.type == "cpu":
-            table, mean, square, pulls = (t.view(len(t), -1).numpy() for t in (*state, gradients))
-            _fused_update(table, mean, square, rows.numpy(), pulls, np.float32(rate), np.float32(epsilon))
-        else:
-            plain_update(*state, rows, gradients, rate, epsilon)
+    def update(self, gradients: RowGradients, step: int, rate: float, decay: float = 0.0) -> None:
+        """Steps count from 1. `decay` is the share of its value that each touched row loses."""
+        root = (1 - float(_BETA2) ** step) ** 0.5  # the bias corrections fold into the rate and epsilon
+        settings = rate * root / (1 - float(_BETA1) ** step), _EPSILON * root, decay
+        if self.table.is_cuda:
+            return self.plain_update(gradients, *settings)
+        tensors = self.table, self.mean, self.square, gradients.values.contiguous()
+        table, mean, square, values = (t.view(len(t), self.table[0].numel()).numpy() for t in tensors)
+        return _fused_update(table, mean, square, gradients.rows.numpy(), values, *np.float32(settings))
 
-
-def plain_update(
-    table: Tensor, mean: Tensor, square: Tensor, rows: Tensor, gradients: Tensor, rate: float, epsilon: float
-) -> None:
-    mean[rows] = new_mean = gradients.lerp(mean[rows], float(_BETA1))
-    square[rows] = new_square = gradients.square().lerp(square[rows], float(_BETA2))
-    table[rows] -= rate * new_mean / (new_square.sqrt() + epsilon)
+    def plain_update(self, gradients: RowGradients, rate: float, epsilon: float, decay: float) -> None:
+        rows, values = gradients
+        self.mean[rows] = mean = values.lerp(self.mean[rows], float(_BETA1))
+        self.square[rows] = square = values.square().lerp(self.square[rows], float(_BETA2))
+        self.table[rows] = (1 - decay) * self.table[rows] - rate * mean / (square.sqrt() + epsilon)
 
 
-@parallel_kernel
+@kernel
 def _fused_update(
     table: Floats,
-    mean: Floats,
-    square: Floats,
+    means: Floats,
+    squares: Floats,
     rows: Offsets,
     gradients: Floats,
     rate: np.float32,
     epsilon: np.float32,
+    decay: np.float32,
 ) -> None:
-    for position in prange(len(rows)):
-        row = rows[position]
-        for axis in range(table.shape[1]):
-            gradient = gradients[position, axis]
-            new_mean = gradient + _BETA1 * (mean[row, axis] - gradient)
-            new_square = gradient * gradient + _BETA2 * (square[row, axis] - gradient * gradient)
-            mean[row, axis], square[row, axis] = new_mean, new_square
-            table[row, axis] -= rate * new_mean / (np.sqrt(new_square) + epsilon)
+    for position, row in enumerate(rows):
+        value, mean, square, gradient = table[row], means[row], squares[row], gradients[position]
+        for axis in range(len(value)):
+            pull = gradient[axis]
+            mean[axis] = pull + _BETA1 * (mean[axis] - pull)
+            square[axis] = pull * pull + _BETA2 * (square[axis] - pull * pull)
+            value[axis] -= decay * value[axis] + rate * mean[axis] / (np.sqrt(square[axis]) + epsilon)

@@ -4,7 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
+
+from query2box.model.strings import Strings
 
 Facts = NDArray[np.int32]  # (facts, 3): head, relation and tail, as positions in the id columns
 
@@ -27,3 +30,15 @@ class Dataset:
     train: Facts
     valid: Facts  # empty where the graph is too small to split
     valid_is_given: bool  # the user's own valid file is never learned from; facts that we held out are
+
+
+def positions_in(known: Strings, ids: pa.Array) -> NDArray[np.int32]:
+    """Where each id stands among a model's, or -1."""
+    places = pc.index_in(ids.cast(pa.large_string()), as_arrow(known)).fill_null(-1)
+    return np.asarray(places, np.int32)
+
+
+def as_arrow(strings: Strings) -> pa.LargeStringArray:
+    return pa.LargeStringArray.from_buffers(
+        len(strings), pa.py_buffer(strings.starts), pa.py_buffer(strings.utf8)
+    )

@@ -1,28 +1,32 @@
-"""Distances from each box of a batch to its own candidates, with gradients, fused on the CPU."""
+"""Distances from each box of a batch to its own candidates, with gradients, fused."""
 
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import torch
-from numba import prange
 from torch import Tensor
 
-from query2box.model.arrays import Floats, Ids, parallel_kernel
-from query2box.model.distance import Box, box_distance, pair_distance
+from query2box.model.arrays import Floats, Ids, kernel
+from query2box.model.distance import Box, pair_distance
 
 _TILE = 8  # boxes that stay in the first-level cache while the candidates stream past
+_GOLDEN = 0.618034  # its multiples spread evenly between 0 and 1
 
 
 def candidate_distances(
-    points: Tensor, candidates: Tensor, box: Box, alpha: float, negligible: float = 0.0
+    points: Tensor, candidates: Tensor, box: Box, alpha: float, thinning: float = 0.0
 ) -> Tensor:
     """`box_distance` from box i to `points[candidates[i, j]]`, as (boxes, candidates).
 
-    On the CPU, the backward pass skips each pair whose gradient is at most `negligible` times its box's largest.
+    Most negatives push a box very little. On the CPU, the backward pass reads only a sample of the pushes
+    that are under `thinning` times the box's total gradient, and scales those up to keep their sum.
     """
-    if points.device.type != "cpu":
-        return box_distance(points[candidates], Box(box.center[:, None], box.offset[:, None]), alpha)
-    return cast(Tensor, _FusedDistances.apply(points, *box, candidates, np.float32(alpha), negligible))
+    if points.is_cuda:
+        from query2box.training.triton_distances import triton_distances
+
+        return triton_distances(points, candidates, box, alpha)
+    distances: Tensor = _FusedDistances.apply(points, *box, candidates, alpha, thinning)  # type: ignore[no-untyped-call]
+    return distances
 
 
 class _FusedDistances(torch.autograd.Function):
@@ -33,40 +37,36 @@ class _FusedDistances(torch.autograd.Function):
         centers: Tensor,
         offsets: Tensor,
         candidates: Tensor,
-        alpha: np.float32,
-        negligible: float,
+        alpha: float,
+        thinning: float,
     ) -> Tensor:
-        context.inputs = [t.detach().contiguous().numpy() for t in (points, centers, offsets, candidates)]
-        context.alpha, context.negligible = alpha, negligible
+        arrays = [t.detach().contiguous().numpy() for t in (points, centers, offsets, candidates)]
+        context.inputs, context.thinning = (*arrays, np.float32(alpha)), thinning
         distances = torch.empty(candidates.shape)
-        _forward(*context.inputs, alpha, distances.numpy())
+        _forward(*context.inputs, distances=distances.numpy())
         return distances
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        points, centers, offsets, candidates = context.inputs
         pulls = gradients[0].contiguous()
-        floors = pulls.abs().amax(1) * context.negligible
-        parts = torch.get_num_threads()
-        to_points = torch.zeros(parts, *points.shape)
-        to_centers, to_offsets = torch.zeros(2, *centers.shape)
-        arrays = [t.numpy() for t in (pulls, floors, to_points, to_centers, to_offsets)]
-        _backward(points, centers, offsets, candidates, context.alpha, *arrays)
-        return to_points.sum(0), to_centers, to_offsets, None, None, None
+        floors = pulls.abs().sum(1) * context.thinning
+        outputs = [torch.zeros(array.shape) for array in context.inputs[:3]]
+        _backward(*context.inputs, *(t.numpy() for t in (pulls, floors, *outputs)))
+        return *outputs, None, None, None
 
 
-@parallel_kernel
+@kernel
 def _forward(
     points: Floats, centers: Floats, offsets: Floats, candidates: Ids, alpha: np.float32, distances: Floats
 ) -> None:
-    for tile in prange((len(centers) + _TILE - 1) // _TILE):
+    for first in range(0, len(centers), _TILE):
         for column in range(candidates.shape[1]):
-            for box in range(tile * _TILE, min(len(centers), (tile + 1) * _TILE)):
+            for box in range(first, min(len(centers), first + _TILE)):
                 point = candidates[box, column]
                 distances[box, column] = pair_distance(points, point, centers, offsets, box, alpha)
 
 
-@parallel_kernel
+@kernel
 def _backward(
     points: Floats,
     centers: Floats,
@@ -79,19 +79,23 @@ def _backward(
     to_centers: Floats,
     to_offsets: Floats,
 ) -> None:
-    """Each thread sums into its own copy of `to_points`, so that the result does not depend on timing."""
-    parts = len(to_points)
-    for part in prange(parts):
-        for box in range(part, len(centers), parts):
-            for column in range(candidates.shape[1]):
-                pull = pulls[box, column]
-                if abs(pull) <= floors[box]:
+    for box in range(len(centers)):
+        center, offset, to_center, to_offset = centers[box], offsets[box], to_centers[box], to_offsets[box]
+        floor = floors[box]
+        owed = np.float32(floor * (box * _GOLDEN % 1))
+        for column in range(candidates.shape[1]):
+            pull = pulls[box, column]
+            if -floor <= pull <= 0:
+                owed -= pull
+                if owed <= floor:
                     continue
-                point, inner = candidates[box, column], alpha * pull
-                for axis in range(points.shape[1]):
-                    step = points[point, axis] - centers[box, axis]
-                    slope = pull if abs(step) > offsets[box, axis] else inner
-                    to_offsets[box, axis] += inner - slope
-                    slope = slope if step > 0 else -slope
-                    to_points[part, point, axis] += slope
-                    to_centers[box, axis] -= slope
+                pull, owed = -floor, owed - floor
+            point, to_point = points[candidates[box, column]], to_points[candidates[box, column]]
+            inner = alpha * pull
+            for axis in range(len(point)):
+                step = point[axis] - center[axis]
+                slope = pull if abs(step) > offset[axis] else inner
+                to_offset[axis] += inner - slope
+                slope = slope if step > 0 else -slope
+                to_point[axis] += slope
+                to_center[axis] -= slope

@@ -1,35 +1,29 @@
-"""Training queries, drawn on the fly by walking back from an answer."""
+"""Queries drawn on the fly, by walking back from an answer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from query2box.model.arrays import Flags, Ids, kernel
+from query2box.model.arrays import Flags, Floats, Ids, kernel
 from query2box.model.graph import Graph, follow
-from query2box.model.query import Anchor, Projection, Query, intersection
+from query2box.model.query import Anchor, Projection, Query, intersection, union
+from query2box.training.negatives import WeightedDraw
+
+NONE = -1
+_MOST = 3  # arms in a shape, and hops in an arm
+_TRIES = 3  # to avoid walking straight back, or drawing an answer as a negative
 
 
 @dataclass(frozen=True)
 class Shape:
-    """Chains of hops that start at anchors and meet in an intersection, then more hops from there."""
+    """Arms, each a chain of hops from an anchor, that meet; then perhaps one more hop, the tail."""
 
     arms: tuple[int, ...]
-    tail: int = 0
-
-    def query(self, anchors: list[int], relations: list[int]) -> Query:
-        """Fill the shape in. Relations run arm by arm, from the anchor onwards, then along the tail."""
-        hops = iter(relations)
-
-        def chain(query: Query, length: int) -> Query:
-            for _ in range(length):
-                query = Projection(next(hops), query)
-            return query
-
-        arms = [chain(Anchor(anchor), length) for anchor, length in zip(anchors, self.arms, strict=True)]
-        return chain(intersection(arms), self.tail)
+    tail: bool = False
+    union: bool = False  # otherwise the arms meet in an intersection
 
 
 SHAPES = {
@@ -38,115 +32,156 @@ SHAPES = {
     "3p": Shape((3,)),
     "2i": Shape((1, 1)),
     "3i": Shape((1, 1, 1)),
-    "ip": Shape((1, 1), tail=1),
+    "ip": Shape((1, 1), tail=True),
     "pi": Shape((2, 1)),
+    "2u": Shape((1, 1), union=True),
+    "up": Shape((1, 1), tail=True, union=True),
 }
 
 
-class Sample(NamedTuple):
-    """Queries of one shape."""
+class Walks(NamedTuple):
+    """Queries of mixed shapes, with `NONE` wherever a shape has no such part."""
 
     anchors: Ids  # (queries, arms)
-    relations: Ids  # (queries, hops), in the order of `Shape.query`
+    hops: Ids  # (queries, arms, hops): directed relations, from the anchor onwards
+    tails: Ids  # (queries,)
+    answers: Ids  # (queries,): where each walk began
+
+    def query(self, row: int, shape: Shape) -> Query:
+        arms = []
+        for anchor, hops, length in zip(self.anchors[row], self.hops[row], shape.arms, strict=False):
+            arm: Query = Anchor(int(anchor))
+            for relation in hops[:length].tolist():
+                arm = Projection(relation, arm)
+            arms.append(arm)
+        met = union(arms) if shape.union else intersection(arms)
+        return Projection(int(self.tails[row]), met) if shape.tail else met
+
+
+class Batch(NamedTuple):
+    walks: Walks
     positives: Ids  # (queries, positives): answers, drawn with replacement
+    negatives: Ids  # (queries, negatives), or (1, negatives) where the queries share them
     is_answer: Flags  # (queries, negatives): which of the negatives are not wrong after all
-    answer_counts: Ids  # (queries,)
+    log_odds: Floats  # of drawing each negative
+    chance: float  # from 0 to 1, for whatever else the step wants at random
+
+
+@dataclass(frozen=True)
+class Sampling:
+    mix: dict[str, int]  # queries of each shape in a step
+    positives: int
+    negatives: int
+    shared: bool  # whether a step's queries share their negatives
+    negative_power: float  # negatives are drawn by their number of facts, raised to this
+    fan_power: float  # a query's last hop is drawn by its number of answers, raised to this
+    edge_budget: int  # read for one hop, so that hubs cannot slow a step; answers past it go unmarked
+
+    @property
+    def batch_size(self) -> int:
+        return sum(self.mix.values())
+
+    def shared_by(self, shares: int) -> "Sampling":
+        return replace(self, mix={name: max(1, count // shares) for name, count in self.mix.items()})
 
 
 class _Scratch(NamedTuple):
     seen: Flags
-    votes: Ids  # how many arms have reached each entity
+    in_common: Flags
     here: Ids
     there: Ids
     common: Ids
 
 
-class QuerySampler:
-    def __init__(self, graph: Graph, rng: Generator, fan_power: float, edge_budget: int) -> None:
-        """A query's last hop is a fan, drawn in proportion to its size raised to `fan_power`.
+class Sampler:
+    def __init__(self, graph: Graph, sampling: Sampling) -> None:
+        self._graph, self._sampling = graph, sampling
+        self._last_edges = EdgeDraw(graph, sampling.fan_power)
+        self._negatives = WeightedDraw(graph.degrees(), sampling.negative_power)
+        self._blank = blank_walks(sampling.mix)
 
-        A hop reads at most `edge_budget` edges, so that hubs cannot slow a step. Past that, some answers
-        go unmarked among the negatives.
-        """
-        self._graph, self._rng, self._edge_budget = graph, rng, edge_budget
-        self._fan_sources = graph.fan_sources()
-        self._fan_weights = np.cumsum(np.diff(graph.fan_starts) ** fan_power)
-        size = graph.entity_count
-        self._scratch = _Scratch(np.zeros(size, np.bool_), *np.zeros((4, size), np.int32))
-
-    def sample(self, shape: Shape, positives: int, negatives: Ids) -> Sample:
-        """One query for each row of `negatives`."""
-        count, arms = len(negatives), np.array(shape.arms)
-        sample = Sample(
-            anchors=np.empty((count, len(arms)), np.int32),
-            relations=np.empty((count, arms.sum() + shape.tail), np.int32),
-            positives=np.empty((count, positives), np.int32),
-            is_answer=np.empty(negatives.shape, np.bool_),
-            answer_counts=np.empty(count, np.int32),
+    def batch(self, rng: Generator) -> Batch:
+        sampling, count = self._sampling, len(self._blank.tails)
+        walks = walk_back(self._graph, self._blank, self._last_edges(count, rng), rng)
+        draws = (1, 1, sampling.negatives) if sampling.shared else (_TRIES, count, sampling.negatives)
+        negatives = self._negatives(draws, rng)
+        picks = rng.random((count, sampling.positives))
+        positives, is_answer = np.empty(picks.shape, np.int32), np.empty((count, draws[2]), np.bool_)
+        size = self._graph.entity_count + 1
+        scratch = _Scratch(*np.zeros((2, size), np.bool_), *np.empty((3, size), np.int32))
+        _label(self._graph, walks, sampling.edge_budget, scratch, picks, positives, negatives, is_answer)
+        return Batch(
+            walks, positives, negatives[0], is_answer, self._negatives.log_odds(negatives[0]), rng.random()
         )
-        fans = draw(self._fan_weights, count, self._rng)
-        _walk_back(self._graph, arms, fans, self._fan_sources[fans], self._rng, sample)
-        _mark_answers(self._graph, arms, negatives, self._edge_budget, self._scratch, self._rng, sample)
-        return sample
 
 
-def draw(cumulative_weights: NDArray[np.float64], size: int | tuple[int, int], rng: Generator) -> Ids:
-    """Positions, each drawn in proportion to its weight."""
-    return cumulative_weights.searchsorted(rng.random(size) * cumulative_weights[-1], "right").astype(np.int32)
+class EdgeDraw:
+    """Draws a fan by its size raised to a power, then one of its edges: source, directed relation, target."""
+
+    def __init__(self, graph: Graph, power: float) -> None:
+        self._graph, self._sources = graph, graph.fan_sources()
+        self._fans = WeightedDraw(np.diff(graph.fan_starts), power)
+
+    def __call__(self, count: int, rng: Generator) -> Ids:
+        graph, fans = self._graph, self._fans(count, rng)
+        targets = graph.targets[rng.integers(graph.fan_starts[fans], graph.fan_starts[fans + 1])]
+        return np.column_stack([self._sources[fans], graph.fan_relations[fans], targets])
+
+
+def blank_walks(mix: dict[str, int]) -> Walks:
+    """So many queries of each shape, with 0 in each place that is to be filled."""
+    shapes = [SHAPES[name] for name in mix]
+    lengths = np.array([shape.arms + (0,) * (_MOST - len(shape.arms)) for shape in shapes])
+    wanted = lengths > 0, np.arange(_MOST) < lengths[..., None], [s.tail for s in shapes], [True] * len(mix)
+    return Walks(*(np.where(part, 0, NONE).astype(np.int32).repeat(list(mix.values()), 0) for part in wanted))
+
+
+def walk_back(graph: Graph, blank: Walks, last_edges: Ids, rng: Generator) -> Walks:
+    """Fill each query in so that its edge is a last hop, and that edge's target is an answer."""
+    walks = Walks(*(part.copy() for part in blank))
+    _walk_back(graph, last_edges, rng.random((*blank.hops.shape, _TRIES + 1)), walks)
+    return walks
 
 
 @kernel
-def _between(start: int, stop: int, rng: Generator) -> int:
-    return start + int(rng.random() * (stop - start))
+def _between(start: int, stop: int, chance: float) -> int:
+    return start + int(chance * (stop - start))
 
 
 @kernel
-def _member(graph: Graph, fan: int, rng: Generator) -> int:
-    member: int = graph.targets[_between(graph.fan_starts[fan], graph.fan_starts[fan + 1], rng)]
-    return member
+def _walk_back(graph: Graph, last_edges: Ids, chances: NDArray[np.float64], walks: Walks) -> None:
+    for row in range(len(last_edges)):
+        source, last, walks.answers[row] = last_edges[row, 0], last_edges[row, 1], last_edges[row, 2]
+        meeting = walks.answers[row]
+        if walks.tails[row] != NONE:
+            meeting, walks.tails[row], last = source, last, NONE
+        for arm in range(_MOST):
+            entity, relation = meeting, NONE
+            for hop in range(_MOST - 1, -1, -1):
+                if walks.hops[row, arm, hop] == NONE:
+                    continue
+                if last != NONE:
+                    entity, relation, last = source, last, NONE
+                else:
+                    entity, relation = _step_back(graph, entity, relation, chances[row, arm, hop])
+                walks.anchors[row, arm], walks.hops[row, arm, hop] = entity, relation
 
 
 @kernel
-def _step_back(graph: Graph, entity: int, avoid: int, rng: Generator) -> tuple[int, int]:
-    """A source and a relation that lead to the entity; if a few tries allow, not by way of `avoid`."""
-    for _ in range(3):
-        fan = _between(graph.entity_starts[entity], graph.entity_starts[entity + 1], rng)
-        if graph.fan_relations[fan] != avoid:
+def _step_back(graph: Graph, entity: int, onward: int, chances: NDArray[np.float64]) -> tuple[int, int]:
+    """A source and a relation that lead to the entity, and if possible not just to be undone by `onward`."""
+    for attempt in range(_TRIES):
+        fan = _between(graph.entity_starts[entity], graph.entity_starts[entity + 1], chances[attempt])
+        if graph.fan_relations[fan] != onward:
             break
-    return _member(graph, fan, rng), graph.fan_relations[fan] ^ 1
+    edge = _between(graph.fan_starts[fan], graph.fan_starts[fan + 1], chances[_TRIES])
+    return graph.targets[edge], graph.fan_relations[fan] ^ 1
 
 
 @kernel
-def _walk_back(
-    graph: Graph, arms: NDArray[np.int64], fans: Ids, fan_sources: Ids, rng: Generator, sample: Sample
-) -> None:
-    """Fill in anchors and relations, last hop first, and one answer for each query."""
-    anchors, relations = sample.anchors, sample.relations
-    last = relations.shape[1] - 1
-    for row in range(len(fans)):
-        meeting = sample.positives[row, 0] = _member(graph, fans[row], rng)
-        entity, relation = fan_sources[row], graph.fan_relations[fans[row]]
-        relations[row, last] = relation
-        hop = last - 1
-        if last == arms.sum():  # the last hop is the tail, so the arms meet at its source
-            meeting = entity
-        for arm in range(len(arms) - 1, -1, -1):
-            length = arms[arm]
-            if arm == len(arms) - 1 and last < arms.sum():
-                length -= 1
-            else:
-                entity, relation = meeting, -1
-            for _ in range(length):
-                entity, relation = _step_back(graph, entity, relation, rng)
-                relations[row, hop] = relation
-                hop -= 1
-            anchors[row, arm] = entity
-
-
-@kernel
-def _follow_chain(graph: Graph, relations: Ids, count: int, budget: int, scratch: _Scratch) -> int:
-    """Move the first `count` entities of `scratch.here` along the relations, and count them again."""
-    for relation in relations:
+def _hop(graph: Graph, relation: int, count: int, budget: int, scratch: _Scratch) -> int:
+    """Move the first `count` entities of `scratch.here` along the relation, and count them again."""
+    if relation != NONE:
         count = follow(graph, scratch.here[:count], relation, budget, scratch.seen, scratch.there)
         for position in range(count):
             scratch.here[position] = scratch.there[position]
@@ -154,52 +189,57 @@ def _follow_chain(graph: Graph, relations: Ids, count: int, budget: int, scratch
 
 
 @kernel
-def _traverse(
-    graph: Graph, arms: NDArray[np.int64], anchors: Ids, relations: Ids, budget: int, scratch: _Scratch
-) -> int:
-    """Leave one query's answers at the start of `scratch.here`, and count them."""
-    here, common, seen = scratch.here, scratch.common, scratch.seen
-    hop = kept = 0
-    for arm in range(len(arms)):
-        here[0] = anchors[arm]
-        reached = _follow_chain(graph, relations[hop : hop + arms[arm]], np.int64(1), budget, scratch)
-        hop += arms[arm]
-        before, kept = kept, 0
-        for position in range(reached):
-            if arm == 0 or scratch.votes[here[position]]:
-                here[kept] = here[position]
-                kept += 1
-        for position in range(before):
-            scratch.votes[common[position]] = 0
-        if arm < len(arms) - 1:
-            for position in range(kept):
-                common[position] = here[position]
-                scratch.votes[here[position]] = 1
-    return _follow_chain(graph, relations[hop:], kept, budget, scratch)
+def _set(flags: Flags, entities: Ids, value: bool) -> None:
+    for position in range(len(entities)):
+        flags[entities[position]] = value
 
 
 @kernel
-def _mark_answers(
+def _traverse(graph: Graph, walks: Walks, row: int, budget: int, scratch: _Scratch) -> int:
+    """Leave one query's answers at the start of `scratch.here`, and count them. Its arms intersect."""
+    here, common, kept = scratch.here, scratch.common, 0
+    for arm in range(_MOST):
+        if walks.anchors[row, arm] == NONE:
+            break
+        here[0], count = walks.anchors[row, arm], 1
+        for hop in range(_MOST):
+            count = _hop(graph, walks.hops[row, arm, hop], count, budget, scratch)
+        if arm > 0:
+            _set(scratch.in_common, common[:kept], True)
+            reached, count = count, 0
+            for position in range(reached):
+                here[count] = here[position]
+                count += scratch.in_common[here[count]]
+            _set(scratch.in_common, common[:kept], False)
+        kept = count
+        for position in range(kept):
+            common[position] = here[position]
+    return _hop(graph, walks.tails[row], kept, budget, scratch)
+
+
+@kernel
+def _label(
     graph: Graph,
-    arms: NDArray[np.int64],
-    negatives: Ids,
+    walks: Walks,
     budget: int,
     scratch: _Scratch,
-    rng: Generator,
-    sample: Sample,
+    picks: NDArray[np.float64],
+    positives: Ids,
+    negatives: Ids,
+    is_answer: Flags,
 ) -> None:
-    answers, seen = scratch.here, scratch.seen
-    for row in range(len(negatives)):
-        count = _traverse(graph, arms, sample.anchors[row], sample.relations[row], budget, scratch)
-        walked = sample.positives[row, 0]
-        for column in range(sample.positives.shape[1]):
-            sample.positives[row, column] = answers[_between(0, count, rng)] if count else walked
-        sample.answer_counts[row] = max(count, 1)
-        seen[walked] = True
-        for position in range(count):
-            seen[answers[position]] = True
-        for column in range(negatives.shape[1]):
-            sample.is_answer[row, column] = seen[negatives[row, column]]
-        seen[walked] = False
-        for position in range(count):
-            seen[answers[position]] = False
+    """Draw each query's positives, and check its negatives. Later draws stand in for those that are answers."""
+    for row in range(len(picks)):
+        answers = scratch.here[: _traverse(graph, walks, row, budget, scratch)]
+        if not len(answers):  # the budget ran out before any was found
+            answers = walks.answers[row : row + 1]
+        for column in range(picks.shape[1]):
+            positives[row, column] = answers[_between(0, len(answers), picks[row, column])]
+        _set(scratch.seen, answers, True)
+        own = min(row, negatives.shape[1] - 1)
+        for column in range(negatives.shape[2]):
+            for attempt in range(1, len(negatives)):
+                if scratch.seen[negatives[0, own, column]]:
+                    negatives[0, own, column] = negatives[attempt, own, column]
+            is_answer[row, column] = scratch.seen[negatives[0, own, column]]
+        _set(scratch.seen, answers, False)

@@ -1,0 +1,29 @@
+"""The command line. Results go to standard output; progress, logs and errors to standard error."""
+
+import sys
+
+from typer import Typer
+
+from query2box.commands.demo import demo
+from query2box.commands.evaluate import evaluate
+from query2box.commands.inspect import inspect
+from query2box.commands.serve import serve
+from query2box.commands.train import train
+from query2box.model.errors import Query2BoxError
+
+cli = Typer(
+    help="Answer multi-hop questions over an incomplete knowledge graph. Start with `query2box demo`.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (demo, inspect, train, evaluate, serve):
+    cli.command()(command)
+
+
+def main() -> None:
+    try:
+        cli(prog_name="query2box")
+    except Query2BoxError as error:
+        sys.exit(f"Error: {error}")

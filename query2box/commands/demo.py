@@ -1,0 +1,47 @@
+"""`query2box demo`."""
+
+import json
+import sys
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from query2box.app.listener import bind
+from query2box.app.settings import Settings, variable
+from query2box.training.options import TrainOptions
+
+WORLD = Path(__file__).parent.parent / "world"
+TRAINING = TrainOptions(steps=600, device="cpu")
+
+_NEIGHBOURS = {"op": "project", "relation": "borders", "input": {"op": "entity", "id": "france"}}
+_EURO = {"op": "project", "relation": "uses_currency", "inverse": True, "input": {"op": "entity", "id": "euro"}}
+QUESTION = {"query": {"op": "intersect", "inputs": [_NEIGHBOURS, _EURO]}, "top_k": 7}
+
+_INVITATION = """
+Ready. Which neighbours of France use the euro?
+
+  curl {url}/query -d '{question}'
+
+The graph does not say that Belgium uses the euro, so traversal misses it. Here it is among the answers,
+with "known": false. The API reference is at {url}/docs. Ctrl-C stops the demo.
+"""
+
+
+def demo(
+    host: Annotated[str, Option(envvar=variable("host"), help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, envvar=variable("port"), help="0 picks a free port.")] = 8000,
+) -> None:
+    """Train on a small graph of world geography, and serve it."""
+    bind(host, port).close()  # so that a busy port is found before training
+    print("Training on world geography (GeoNames, CC BY 4.0). This takes under a minute.", file=sys.stderr)
+    from query2box.app.server import serve
+    from query2box.training.pipeline import train
+
+    def invite(url: str) -> None:
+        print(_INVITATION.format(url=url, question=json.dumps(QUESTION, separators=(",", ":"))), flush=True)
+
+    with tempfile.TemporaryDirectory(prefix="query2box-demo-") as scratch:
+        train(WORLD, model := Path(scratch, "world"), TRAINING)
+        serve(Settings(model=model, host=host, port=port, open=True, log_level="warning"), invite)

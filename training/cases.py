@@ -1,0 +1,42 @@
+"""Queries to score a model on, sampled from facts that it has not seen."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from query2box.model.arrays import Ids
+from query2box.model.graph import Graph, contains
+from query2box.model.query import Query
+from query2box.training.sampling import SHAPES, blank_walks, walk_back
+
+
+@dataclass(frozen=True)
+class Case:
+    shape: str
+    query: Query
+    known: Ids  # the answers that traversal finds, sorted
+    hard: Ids  # the answers that need a held-out fact, sorted
+
+
+def sample_cases(
+    known: Graph, whole: Graph, facts: Ids, counts: dict[str, int], rng: Generator
+) -> list[Case]:
+    """Up to so many distinct queries of each shape, each with one of the facts as a last hop.
+
+    `whole` holds the known facts and the held-out ones. A query may turn out to have no hard answer.
+    """
+    heads, relations, tails = facts.T
+    edges = np.concatenate([[heads, 2 * relations, tails], [tails, 2 * relations + 1, heads]], axis=1).T
+    cases = []
+    for name, count in counts.items():
+        drawn = np.ascontiguousarray(edges[rng.choice(len(edges), min(count, len(edges)), replace=False)])
+        walks = walk_back(whole, blank_walks({name: len(drawn)}), drawn, rng)
+        for query in dict.fromkeys(walks.query(row, SHAPES[name]) for row in range(len(drawn))):
+            found, true = known.answers(query), whole.answers(query)
+            cases.append(Case(name, query, found, true[~contains(found, true)]))
+    return cases
+
+
+def hard_cases(known: Graph, whole: Graph, facts: Ids, counts: dict[str, int], rng: Generator) -> list[Case]:
+    return [case for case in sample_cases(known, whole, facts, counts, rng) if len(case.hard)]

@@ -1,0 +1,88 @@
+"""`MODEL.partial`: a model folder that can be served as it is, plus one file from which training goes on."""
+
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+from torch import Tensor
+
+from query2box.model.errors import ModelError
+from query2box.model.folder import check_destination, delete_model, flush, holds_model, save_model
+from query2box.model.manifest import Evaluation
+from query2box.model.trained import TrainedModel
+from query2box.training.curves import Point, curve_files
+from query2box.training.presets import Recipe
+from query2box.training.schedule import Schedule
+
+
+class Run(BaseModel):
+    """All that a run knows, other than its tensors."""
+
+    fingerprint: str  # of the facts and their split
+    preset: str
+    seed: int
+    recipe: Recipe
+    schedule: Schedule
+    steps: int = 0
+    inherited_steps: int = 0  # taken by the models that this one started from
+    curve: list[Point] = []
+    best_mrr: float = -1.0
+    scored: bool = False  # whether the two below are final, so that held-out facts may be learned
+    validation: Evaluation | None = None
+    radius_weights: list[float] = []
+    earlier_seconds: float = 0.0  # on the schedule before this one
+
+    def seconds(self) -> float:
+        return round(self.earlier_seconds + self.schedule.seconds, 1)
+
+
+class Partial:
+    def __init__(self, out: Path) -> None:
+        out = out if out.name not in ("", "..") else out.resolve()
+        self.folder = out.with_name(f"{out.name}.partial")
+        self._file, self._draft = self.folder / "checkpoint.safetensors", self.folder / "checkpoint.draft"
+
+    def check_unused(self, overwrite: bool) -> None:
+        if holds_model(self.folder) and not overwrite:
+            raise ModelError(
+                f"{self.folder} holds an interrupted run. Add --resume to go on, or --overwrite to start again."
+            )
+        if self.folder.exists():
+            check_destination(self.folder, overwrite)
+
+    def save(self, model: TrainedModel, run: Run, tensors: dict[str, Tensor]) -> None:
+        """The checkpoint has its own copy of the weights, so each half stands alone, and is one rename."""
+        save_model(model, self.folder, overwrite=True, extras=curve_files(run.curve))
+        try:
+            save_file(tensors, self._draft, metadata={"run": run.model_dump_json()})
+            flush(self._draft)
+            self._draft.replace(self._file)
+        except (OSError, SafetensorError) as error:
+            raise ModelError(f"Cannot write {self._file}: {error}") from None
+        finally:
+            self._draft.unlink(missing_ok=True)
+
+    def load(self, fingerprint: str) -> tuple[Run, dict[str, Tensor]]:
+        if not self._file.exists():
+            raise ModelError(
+                f"--resume: there is no checkpoint in {self.folder}. Leave it out to start afresh."
+            )
+        try:
+            with safe_open(self._file, "pt") as file:
+                run = Run.model_validate_json(file.metadata()["run"])
+                tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        except (OSError, SafetensorError, ValidationError, KeyError, TypeError):
+            raise ModelError(
+                f"{self._file} is damaged, or from another release. Start again with --overwrite."
+            ) from None
+        if run.fingerprint != fingerprint:
+            raise ModelError(
+                f"--resume: {self.folder} was trained on other facts. Give the same GRAPH and options as "
+                f"before, or go on from its weights with --from {self.folder} --overwrite."
+            )
+        return run, tensors
+
+    def discard(self) -> None:
+        if holds_model(self.folder):
+            delete_model(self.folder, extras=[self._file.name, self._draft.name, *curve_files([])])

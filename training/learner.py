@@ -1,0 +1,102 @@
+"""One training step: each core draws a share of the batch and finds its gradients, then updates some rows."""
+
+from concurrent.futures import Future
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from query2box.model.boxes import BoxModel
+from query2box.model.graph import Graph
+from query2box.training.adam import RowAdam, RowGradients, summed
+from query2box.training.cores import Cores
+from query2box.training.objective import Gradients, Objective
+from query2box.training.presets import Recipe
+from query2box.training.sampling import Batch, Sampler
+from query2box.training.team import Team
+
+_SMALLEST_SHARE = 256  # queries; below this, threads only wait for each other's Python
+
+
+def initial_model(recipe: Recipe, entity_count: int, relation_count: int, seed: int) -> BoxModel:
+    with torch.random.fork_rng([]):
+        torch.manual_seed(seed)
+        model = BoxModel(recipe.architecture, entity_count, relation_count)
+        reach = recipe.initial_reach / recipe.architecture.dim
+        model.entities.uniform_(-reach, reach)
+        model.relations[:, 0].uniform_(-reach, reach)
+        model.relations[:, 1].uniform_(0, reach)
+        model.relations[:, 2:] = 1
+    return model
+
+
+class Learner:
+    def __init__(
+        self, model: BoxModel, graph: Graph, recipe: Recipe, seed: int, team: Team, cores: Cores
+    ) -> None:
+        self.model = model.to(team.device)
+        self._recipe, self._seed, self._team, self._cores = recipe, seed, team, cores
+        self._optimisers = {name: RowAdam(tensor) for name, tensor in model.state_dict().items()}
+        most = 1 if model.entities.is_cuda else recipe.sampling.batch_size // team.size // _SMALLEST_SHARE
+        self._shares = range(max(1, min(cores.count, most)))
+        self._sampling = recipe.sampling.shared_by(team.size * len(self._shares))
+        self._objective = Objective(model, recipe, self._sampling.mix)
+        self.learn_from(graph)
+
+    def learn_from(self, graph: Graph) -> None:
+        self._sampler = Sampler(graph, self._sampling)
+        self._ahead: dict[int, Future[Batch]] = {}
+
+    def step(self, step: int, pace: float) -> float:
+        """Take the step of this number, from 1, at `pace` times the recipe's rates. Returns the mean loss."""
+        found = self._cores.map(partial(self._gradients, step), self._shares)
+        dense = zip(*((share.loss, *share.networks) for share in found), strict=True)
+        loss, *to_networks = self._team.total([sum(parts[1:], parts[0]) for parts in dense])
+        to_entities = self._team.everyones([share.entities for share in found])
+        to_relations = self._team.everyones([share.relations for share in found])
+        recipe = self._recipe
+
+        def update(share: int) -> None:
+            entities, relations = self._optimisers["entities"], self._optimisers["relations"]
+            decay = pace * recipe.entity_decay
+            entities.update(self._own(to_entities, entities, share), step, pace * recipe.entity_rate, decay)
+            relations.update(self._own(to_relations, relations, share), step, pace * recipe.relation_rate)
+
+        self._cores.map(update, self._shares)
+        for (name, _), values in zip(self.model.named_parameters(), to_networks, strict=True):
+            every_row = torch.arange(len(values), device=values.device)
+            self._optimisers[name].update(RowGradients(every_row, values), step, pace * recipe.network_rate)
+        return loss.item() / (self._team.size * len(self._shares))
+
+    def tensors(self) -> dict[str, Tensor]:
+        """The live weights and optimiser state, by name."""
+        return {
+            f"{part}.{name}": getattr(optimiser, part)
+            for name, optimiser in self._optimisers.items()
+            for part in ("table", "mean", "square")
+        }
+
+    def _gradients(self, step: int, share: int) -> Gradients:
+        if not self.model.entities.is_cuda:
+            return self._objective.gradients(self._batch(step, share))
+        # Spare cores draw the coming batches while the GPU works on this one.
+        for coming in range(step, step + self._cores.count):
+            if coming not in self._ahead:
+                self._ahead[coming] = self._cores.pool.submit(self._batch, coming, share)
+        return self._objective.gradients(self._ahead.pop(step).result())
+
+    def _batch(self, step: int, share: int) -> Batch:
+        """Each has random numbers of its own, so neither timing nor resuming changes it."""
+        return self._sampler.batch(np.random.default_rng([self._seed, self._team.rank, share, step]))
+
+    def _own(self, pieces: list[RowGradients], optimiser: RowAdam, share: int) -> RowGradients:
+        """The summed gradients for this share's stretch of the table."""
+        if len(self._shares) > 1:
+            bounds = np.array([share, share + 1]) * len(optimiser.table) // len(self._shares)
+            stretches = [slice(*piece.rows.numpy().searchsorted(bounds)) for piece in pieces]
+            pieces = [
+                RowGradients(rows[own], values[own])
+                for (rows, values), own in zip(pieces, stretches, strict=True)
+            ]
+        return summed(pieces)

@@ -1,0 +1,124 @@
+"""From a batch to boxes, distances, a loss, and its gradients for the rows that the batch touched."""
+
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from query2box.model.arrays import Ids
+from query2box.model.boxes import BoxModel
+from query2box.model.distance import Box
+from query2box.training.adam import RowGradients
+from query2box.training.chains import chain_boxes
+from query2box.training.distances import candidate_distances
+from query2box.training.losses import negative_sampling_loss, sampled_softmax_loss
+from query2box.training.presets import Recipe
+from query2box.training.sampling import NONE, SHAPES, Batch, Walks
+
+
+class Gradients(NamedTuple):
+    loss: Tensor
+    entities: RowGradients
+    relations: RowGradients
+    networks: list[Tensor]
+
+
+class _Run(NamedTuple):
+    """Neighbouring queries of a batch whose arms can all meet in one tensor operation."""
+
+    rows: slice
+    arms: int
+    tail: bool
+
+
+class Objective:
+    def __init__(self, model: BoxModel, recipe: Recipe, mix: dict[str, int]) -> None:
+        """For batches with so many queries of each shape, in that order."""
+        self._model, self._recipe = model, recipe
+        self._runs, start = [], 0
+        for (arms, tail), names in groupby(mix, lambda name: (len(SHAPES[name].arms), SHAPES[name].tail)):
+            stop = start + sum(mix[name] for name in names)
+            self._runs.append(_Run(slice(start, stop), arms, tail))
+            start = stop
+        self._arm_counts = [run.arms * (run.rows.stop - run.rows.start) for run in self._runs]
+        # Each step takes a random stretch of this, as fresh noise would cost a tenth of the step.
+        size = 2 * sum(self._arm_counts) * recipe.architecture.dim
+        self._noise = self._tensor(np.random.default_rng(0).standard_normal(size, np.float32))
+
+    def gradients(self, batch: Batch) -> Gradients:
+        """Of the mean loss."""
+        model, recipe, walks = self._model, self._recipe, batch.walks
+        entity_rows, (anchors, positives, negatives) = self._renumbered(
+            len(model.entities), walks.anchors, batch.positives, batch.negatives
+        )
+        relation_rows, (hops, tails) = self._renumbered(len(model.relations), walks.hops, walks.tails)
+        points = model.entities.index_select(0, entity_rows).requires_grad_()
+        relations = model.relations.index_select(0, relation_rows).requires_grad_()
+
+        box = self._boxes(points, relations, Walks(anchors, hops, tails, walks.answers), batch.chance)
+        candidates = torch.cat(
+            [self._tensor(positives), self._tensor(negatives).expand(len(positives), -1)], 1
+        )
+        distances = candidate_distances(points, candidates, box, recipe.architecture.alpha, recipe.thinning)
+        loss = self._losses(*distances.split([positives.shape[1], negatives.shape[1]], 1), batch=batch).mean()
+
+        inputs = points, relations, *model.parameters()
+        to_points, to_relations, *to_networks = torch.autograd.grad(loss, inputs, materialize_grads=True)
+        rows = RowGradients(entity_rows, to_points), RowGradients(relation_rows, to_relations)
+        return Gradients(loss.detach(), *rows, to_networks)
+
+    def _renumbered(self, size: int, *parts: Ids) -> tuple[Tensor, list[Ids]]:
+        """The rows of a table that the batch touches, and the parts as positions among those."""
+        if self._recipe.dense:
+            return self._tensor(np.arange(size)), list(parts)
+        rows, places = np.unique(np.concatenate([[NONE], *map(np.ravel, parts)]), return_inverse=True)
+        pieces = np.split(places[1:].astype(np.int32) + NONE, np.cumsum([part.size for part in parts[:-1]]))
+        return self._tensor(rows[1:]), [
+            new.reshape(old.shape) for new, old in zip(pieces, parts, strict=True)
+        ]
+
+    def _boxes(self, points: Tensor, relations: Tensor, walks: Walks, chance: float) -> Box:
+        anchors, hops = (
+            self._tensor(
+                np.concatenate([part[run.rows, arm] for run in self._runs for arm in range(run.arms)])
+            )
+            for part in (walks.anchors, walks.hops)
+        )
+        arms = chain_boxes(
+            self._model, self._jittered(points.index_select(0, anchors), chance), relations, hops
+        )
+        boxes = []
+        for run, *parts in zip(self._runs, *(part.split(self._arm_counts) for part in arms), strict=True):
+            box = Box(*parts)
+            if run.arms > 1:
+                box = self._model.intersect(Box(*(part.unflatten(0, (run.arms, -1)) for part in box)))
+            if run.tail:
+                relation = relations.index_select(0, self._tensor(walks.tails[run.rows]))
+                box = self._model.project(box, relation.unbind(1))
+            boxes.append(box)
+        return Box(*map(torch.cat, zip(*boxes, strict=True)))
+
+    def _jittered(self, anchors: Tensor, chance: float) -> Tensor:
+        if not self._recipe.anchor_noise:
+            return anchors
+        noise = self._noise.narrow(0, int(chance * anchors.numel()), anchors.numel()).view_as(anchors)
+        if self._recipe.anchor_noise < 0:
+            return anchors.addcmul(anchors, noise, value=self._recipe.anchor_noise)
+        return anchors.add(noise, alpha=self._recipe.anchor_noise)
+
+    def _losses(self, positives: Tensor, negatives: Tensor, batch: Batch) -> Tensor:
+        is_answer = self._tensor(batch.is_answer)
+        if self._recipe.gamma is not None:
+            return negative_sampling_loss(positives, negatives, is_answer, self._recipe.gamma)
+        return sampled_softmax_loss(
+            positives + self._recipe.margin,
+            negatives,
+            is_answer,
+            self._recipe.correction * self._tensor(batch.log_odds),
+        )
+
+    def _tensor(self, array: NDArray[Any]) -> Tensor:
+        return torch.from_numpy(array).to(self._model.entities.device)

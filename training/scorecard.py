@@ -1,0 +1,62 @@
+"""An evaluation as plain text, with a verdict."""
+
+from collections.abc import Iterable
+
+from query2box.model.errors import quoted
+from query2box.model.manifest import Evaluation, Scores
+
+UNMEASURED = "Accuracy is unmeasured: too few facts could be held out. Treat every prediction as a guess."
+_MOST_RELATIONS = 15
+_FEW_QUERIES = 200
+
+
+def scorecard(evaluation: Evaluation) -> str:
+    baseline, sets = evaluation.baseline, evaluation.auto_radius
+    heading = ["queries", "MRR", "Hits@1", "Hits@3", "Hits@10", "baseline MRR"]
+    shapes = [_row(name, scores, baseline.shapes[name]) for name, scores in evaluation.shapes.items()]
+    shapes.append(_row("mean", evaluation.mean, baseline.mean))
+    if sets:
+        for row, scores in zip(shapes, [*sets.shapes.values(), sets.mean], strict=True):
+            row += _percents([scores.precision, scores.recall, scores.f1])
+    parts = [_aligned([["shape", *heading, *(["auto P", "auto R", "auto F1"] if sets else [])], *shapes])]
+
+    relations = [
+        _row(name, scores, baseline.relations[name]) for name, scores in evaluation.relations.items()
+    ]
+    if relations:
+        parts.append(_aligned([["relation (one hop)", *heading], *relations[:_MOST_RELATIONS]]))
+    if len(relations) > _MOST_RELATIONS:
+        parts[-1] += (
+            f"\n... and {len(relations) - _MOST_RELATIONS:,} more relations: `evaluate --json` has all."
+        )
+    key = "In percent, on hidden answers. The baseline ranks by popularity."
+    return "\n\n".join([*parts, f"{key}\n{verdict(evaluation)}"])
+
+
+def verdict(evaluation: Evaluation) -> str:
+    """Better means by a tenth, and by more than twice what chance would give on so many queries."""
+    ours, theirs, queries = evaluation.mean.mrr, evaluation.baseline.mean.mrr, evaluation.mean.queries
+    chance = 2 * (theirs * (1 - theirs) / queries) ** 0.5
+    figures = f"(MRR {100 * ours:.1f} against {100 * theirs:.1f})"
+    rough = f" With {queries} queries, the figures are rough." if queries < _FEW_QUERIES else ""
+    if ours > theirs + max(chance, 0.1 * theirs):
+        return f"The model beats the baseline {figures}.{rough}"
+    return (
+        f"The model is no better than the baseline {figures}, or too little to tell. Do not rely on its "
+        f"predictions: train for longer or on more facts, or use method 'exact'.{rough}"
+    )
+
+
+def _row(name: str, scores: Scores, baseline: Scores) -> list[str]:
+    name = name if len(name) <= 48 else "..." + name[-45:]
+    figures = scores.mrr, scores.hits1, scores.hits3, scores.hits10, baseline.mrr
+    return [name if name.isprintable() else quoted(name), f"{scores.queries:,}", *_percents(figures)]
+
+
+def _percents(figures: Iterable[float]) -> list[str]:
+    return [f"{100 * figure:.1f}" for figure in figures]
+
+
+def _aligned(rows: list[list[str]]) -> str:
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return "\n".join("  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in rows)

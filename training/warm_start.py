@@ -1,0 +1,89 @@
+"""`train --from`: carrying an old model's knowledge over to a new graph, by name."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from query2box.model.arrays import Flags, Ids
+from query2box.model.boxes import BoxModel
+from query2box.model.graph import Graph
+from query2box.model.trained import TrainedModel
+from query2box.training.dataset import Dataset, positions_in
+from query2box.training.splitting import split
+
+_FACTS_AT_ONCE = 20_000
+
+
+class WarmStart:
+    def __init__(self, old: TrainedModel, dataset: Dataset) -> None:
+        self.old = old
+        self._entities = positions_in(old.entities.ids, dataset.entities.ids)  # where each was, or -1
+        self._relations = positions_in(old.relations.ids, dataset.relations.ids)
+        facts = np.concatenate([dataset.train, dataset.valid])
+        self._fact_count, self._kept_facts = len(facts), int(self._held_by(old.graph, facts).sum())
+
+        learned = self._held_by(old.graph if old.training.learned_valid else old.train_graph(), facts)
+        self.new_share = 1 - float(learned[: len(dataset.train)].mean())
+        if dataset.valid_is_given:
+            hidden = ~learned & (np.arange(len(facts)) >= len(dataset.train))
+            train, valid = facts[~hidden], facts[hidden]
+        else:
+            train, valid = split(facts, learned)
+        self._moved = len(dataset.valid) - len(valid) if dataset.valid_is_given else 0
+        self.dataset = replace(dataset, train=train, valid=valid)
+
+    def lines(self) -> list[str]:
+        old = self.old
+        counts = (
+            ("facts", self._kept_facts, self._fact_count, old.graph.fact_count),
+            ("entities", int((self._entities >= 0).sum()), len(self._entities), len(old.entities)),
+            ("relations", int((self._relations >= 0).sum()), len(self._relations), len(old.relations)),
+        )
+        lines = [f"Starting from model {old.id}:"]
+        lines += [
+            f"  {what}: {kept:,} kept, {now - kept:,} new, {then - kept:,} removed"
+            for what, kept, now, then in counts
+        ]
+        if self._moved:
+            lines.append(
+                f"  {self._moved:,} valid facts count as train facts, as that model learned from them"
+            )
+        return [*lines, f"  {len(self.dataset.valid):,} facts are held out, none that it learned from"]
+
+    @torch.no_grad()
+    def copy_into(self, model: BoxModel) -> None:
+        state = self.old.box_model().state_dict()
+        directed = np.stack([2 * self._relations, 2 * self._relations + 1], 1).ravel()
+        for name, sources in (("entities", self._entities), ("relations", directed)):
+            kept = np.flatnonzero(sources >= 0)
+            getattr(model, name)[kept] = state.pop(name)[sources[kept]]
+        model.load_state_dict(state, strict=False)
+        self._place_new_entities(model)
+
+    def _place_new_entities(self, model: BoxModel) -> None:
+        """Each starts at the mean of the boxes that its old neighbours put it in."""
+        heads, relations, tails = self.dataset.train.T
+        is_old, sums = (
+            self._entities >= 0,
+            torch.zeros(int((self._entities < 0).sum()), model.architecture.dim),
+        )
+        slots, counts = torch.from_numpy(np.cumsum(~is_old) - 1), torch.zeros(len(sums))
+        for sources, directed, targets in ((heads, 2 * relations, tails), (tails, 2 * relations + 1, heads)):
+            useful = np.flatnonzero(is_old[sources] & (self._relations[relations] >= 0) & ~is_old[targets])
+            for rows in np.array_split(useful, 1 + len(useful) // _FACTS_AT_ONCE):
+                box = model.anchor(model.entities[sources[rows]])
+                box = model.project(box, model.relations[directed[rows]].unbind(1))
+                sums.index_add_(0, slots[targets[rows]], box.center)
+                counts.index_add_(0, slots[targets[rows]], torch.ones(len(rows)))
+        placed = counts > 0
+        model.entities[torch.from_numpy(np.flatnonzero(~is_old))[placed]] = (
+            sums[placed] / counts[placed, None]
+        )
+
+    def _held_by(self, graph: Graph, facts: Ids) -> Flags:
+        heads, relations, tails = facts.T
+        renamed = np.column_stack([self._entities[heads], self._relations[relations], self._entities[tails]])
+        held: Flags = (renamed >= 0).all(1)
+        held[held] = graph.holds(renamed[held])
+        return held
