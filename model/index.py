@@ -62,7 +62,10 @@ class BoxIndex(ABC):
             measured = self._measure(box, candidates)
             hits = measured.best(k, radius)
             cut = float(hits.distances[-1]) if len(hits.distances) == k else radius
-            if len(candidates) == count and estimates[-1] - self._margin(estimates, measured.distances) > cut:
+            if (
+                len(candidates) == count
+                and float(estimates[-1]) - self._margin(estimates, measured.distances) > cut
+            ):
                 return hits
             count *= 4
         check_deadline()

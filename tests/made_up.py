@@ -38,7 +38,9 @@ def write_town(folder):
     write_rows(folder / "train.tsv", sorted(set(facts) - set(hidden)))
     write_rows(folder / "valid.tsv", hidden[:200])
     write_rows(folder / "test.tsv", hidden[200:])
-    write_rows(folder / "labels.tsv", [("city0", "Zürich"), ("city1", "New York"), ("lives_in", "resides in")])
+    write_rows(
+        folder / "labels.tsv", [("city0", "Zürich"), ("city1", "New York"), ("lives_in", "resides in")]
+    )
     counts = {"person": PEOPLE, "city": CITIES, "firm": FIRMS}
     write_rows(folder / "types.tsv", [(f"{kind}{n}", kind) for kind in counts for n in range(counts[kind])])
     return folder
