@@ -10,22 +10,16 @@ from query2box.model.arrays import Floats, Ids, kernel
 from query2box.model.distance import Box, pair_distance
 
 _TILE = 8  # boxes that stay in the first-level cache while the candidates stream past
-_GOLDEN = 0.618034  # its multiples spread evenly between 0 and 1
 
 
-def candidate_distances(
-    points: Tensor, candidates: Tensor, box: Box, alpha: float, thinning: float = 0.0
-) -> Tensor:
-    """`box_distance` from box i to `points[candidates[i, j]]`, as (boxes, candidates).
 
-    Most negatives push a box very little. On the CPU, the backward pass reads only a sample of the pushes
-    that are under `thinning` times the box's total gradient, and scales those up to keep their sum.
-    """
+def candidate_distances(points: Tensor, candidates: Tensor, box: Box, alpha: float) -> Tensor:
+    """`box_distance` from box i to `points[candidates[i, j]]`, as (boxes, candidates)."""
     if points.is_cuda:
         from query2box.training.triton_distances import triton_distances
 
         return triton_distances(points, candidates, box, alpha)
-    distances: Tensor = _FusedDistances.apply(points, *box, candidates, alpha, thinning)  # type: ignore[no-untyped-call]
+    distances: Tensor = _FusedDistances.apply(points, *box, candidates, alpha)  # type: ignore[no-untyped-call]
     return distances
 
 
@@ -38,21 +32,18 @@ class _FusedDistances(torch.autograd.Function):
         offsets: Tensor,
         candidates: Tensor,
         alpha: float,
-        thinning: float,
     ) -> Tensor:
         arrays = [t.detach().contiguous().numpy() for t in (points, centers, offsets, candidates)]
-        context.inputs, context.thinning = (*arrays, np.float32(alpha)), thinning
+        context.inputs = *arrays, np.float32(alpha)
         distances = torch.empty(candidates.shape)
         _forward(*context.inputs, distances=distances.numpy())
         return distances
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        pulls = gradients[0].contiguous()
-        floors = pulls.abs().sum(1) * context.thinning
         outputs = [torch.zeros(array.shape) for array in context.inputs[:3]]
-        _backward(*context.inputs, *(t.numpy() for t in (pulls, floors, *outputs)))
-        return *outputs, None, None, None
+        _backward(*context.inputs, *(t.numpy() for t in (gradients[0].contiguous(), *outputs)))
+        return *outputs, None, None
 
 
 @kernel
@@ -74,22 +65,14 @@ def _backward(
     candidates: Ids,
     alpha: np.float32,
     pulls: Floats,
-    floors: Floats,
     to_points: Floats,
     to_centers: Floats,
     to_offsets: Floats,
 ) -> None:
     for box in range(len(centers)):
         center, offset, to_center, to_offset = centers[box], offsets[box], to_centers[box], to_offsets[box]
-        floor = floors[box]
-        owed = np.float32(floor * (box * _GOLDEN % 1))
         for column in range(candidates.shape[1]):
             pull = pulls[box, column]
-            if -floor <= pull <= 0:
-                owed -= pull
-                if owed <= floor:
-                    continue
-                pull, owed = -floor, owed - floor
             point, to_point = points[candidates[box, column]], to_points[candidates[box, column]]
             inner = alpha * pull
             for axis in range(len(point)):

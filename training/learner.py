@@ -51,7 +51,7 @@ class Learner:
     def step(self, step: int, pace: float) -> float:
         """Take the step of this number, from 1, at `pace` times the recipe's rates. Returns the mean loss."""
         found = self._cores.map(partial(self._gradients, step), self._shares)
-        dense = zip(*((share.loss, *share.networks) for share in found), strict=True)
+        dense = zip(*((share.losses.mean(), *share.networks) for share in found), strict=True)
         loss, *to_networks = self._team.total([sum(parts[1:], parts[0]) for parts in dense])
         to_entities = self._team.everyones([share.entities for share in found])
         to_relations = self._team.everyones([share.relations for share in found])

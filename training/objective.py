@@ -8,19 +8,20 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from query2box.model.arrays import Ids
+from query2box.model.arrays import Flags, Floats, Ids
 from query2box.model.boxes import BoxModel
-from query2box.model.distance import Box
+from query2box.model.distance import Box, BoxUnion
 from query2box.training.adam import RowGradients
 from query2box.training.chains import chain_boxes
 from query2box.training.distances import candidate_distances
 from query2box.training.losses import negative_sampling_loss, sampled_softmax_loss
+from query2box.training.mining import mine
 from query2box.training.presets import Recipe
 from query2box.training.sampling import NONE, SHAPES, Batch, Walks
 
 
 class Gradients(NamedTuple):
-    loss: Tensor
+    losses: Tensor  # (queries,)
     entities: RowGradients
     relations: RowGradients
     networks: list[Tensor]
@@ -59,16 +60,20 @@ class Objective:
         relations = model.relations.index_select(0, relation_rows).requires_grad_()
 
         box = self._boxes(points, relations, Walks(anchors, hops, tails, walks.answers), batch.chance)
-        candidates = torch.cat(
-            [self._tensor(positives), self._tensor(negatives).expand(len(positives), -1)], 1
-        )
-        distances = candidate_distances(points, candidates, box, recipe.architecture.alpha, recipe.thinning)
-        loss = self._losses(*distances.split([positives.shape[1], negatives.shape[1]], 1), batch=batch).mean()
+        is_answer, log_odds = batch.is_answer, batch.log_odds
+        if recipe.hard_negatives and not points.is_cuda:  # a GPU can afford the whole pool
+            boxes = BoxUnion(*(part.detach().numpy() for part in box), np.float32(recipe.architecture.alpha))
+            pool = points.detach().numpy()[negatives[0]]
+            columns, log_odds = mine(pool, log_odds[0], is_answer, boxes, recipe.hard_negatives, batch.chance)
+            negatives, is_answer = negatives[0, columns], np.take_along_axis(is_answer, columns, 1)
+        candidates = torch.cat([self._tensor(positives), self._tensor(negatives).expand(len(positives), -1)], 1)
+        distances = candidate_distances(points, candidates, box, recipe.architecture.alpha)
+        losses = self._losses(*distances.tensor_split([positives.shape[1]], 1), is_answer, log_odds)
 
         inputs = points, relations, *model.parameters()
-        to_points, to_relations, *to_networks = torch.autograd.grad(loss, inputs, materialize_grads=True)
+        to_points, to_relations, *to_networks = torch.autograd.grad(losses.mean(), inputs, materialize_grads=True)
         rows = RowGradients(entity_rows, to_points), RowGradients(relation_rows, to_relations)
-        return Gradients(loss.detach(), *rows, to_networks)
+        return Gradients(losses.detach(), *rows, to_networks)
 
     def _renumbered(self, size: int, *parts: Ids) -> tuple[Tensor, list[Ids]]:
         """The rows of a table that the batch touches, and the parts as positions among those."""
@@ -109,16 +114,10 @@ class Objective:
             return anchors.addcmul(anchors, noise, value=self._recipe.anchor_noise)
         return anchors.add(noise, alpha=self._recipe.anchor_noise)
 
-    def _losses(self, positives: Tensor, negatives: Tensor, batch: Batch) -> Tensor:
-        is_answer = self._tensor(batch.is_answer)
+    def _losses(self, positives: Tensor, negatives: Tensor, is_answer: Flags, log_odds: Floats) -> Tensor:
         if self._recipe.gamma is not None:
-            return negative_sampling_loss(positives, negatives, is_answer, self._recipe.gamma)
-        return sampled_softmax_loss(
-            positives + self._recipe.margin,
-            negatives,
-            is_answer,
-            self._recipe.correction * self._tensor(batch.log_odds),
-        )
+            return negative_sampling_loss(positives, negatives, self._tensor(is_answer), self._recipe.gamma)
+        return sampled_softmax_loss(positives + self._recipe.margin, negatives, self._tensor(is_answer), self._tensor(log_odds))
 
     def _tensor(self, array: NDArray[Any]) -> Tensor:
         return torch.from_numpy(array).to(self._model.entities.device)

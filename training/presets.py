@@ -19,11 +19,10 @@ class Recipe:
     relation_rate: float
     network_rate: float
     dense: bool = False  # whether Adam moves the rows that a step did not touch
-    thinning: float = 0.0  # see `candidate_distances`
+    hard_negatives: int = 0  # mined for each query from the shared ones; 0 keeps them all
     anchor_noise: float = 0.0
     entity_decay: float = 0.0
     margin: float = 0.0
-    correction: float = 1.0
 
 
 PAPER = Recipe(
@@ -74,7 +73,7 @@ def tuned_recipe(dim: int, batch_size: int) -> Recipe:
         entity_rate=3e-3 * 256 / dim,
         relation_rate=2e-3 * 256 / dim,
         network_rate=1e-3,
-        thinning=0.015,
+        hard_negatives=16,
     )
 
 
