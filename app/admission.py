@@ -18,7 +18,7 @@ from query2box.model.limits import deadline
 _LARGE_BODIES = 64  # so many of the largest size may be on their way in at once
 _SMALL_BODY = 2**16  # always read, so that stalled uploads cannot lock out ordinary queries
 _REFUSALS_A_SECOND = 400
-_LONGEST_PAUSE = 0.5  # seconds
+_LONGEST_PAUSE = 0.25  # seconds
 
 Work = Callable[[bytes], bytes]
 

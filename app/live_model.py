@@ -1,5 +1,6 @@
 """The engine that a worker answers with, and how a new one takes its place."""
 
+import ctypes
 import logging
 import time
 from contextlib import suppress
@@ -28,6 +29,7 @@ class LiveModel:
         self._examined: object = None
         self._retry_at = float("inf")
         self.engine = self._copies.load_current()
+        _return_freed_memory()
         LOADED_AT.set_to_current_time()
 
     def watch(self) -> None:
@@ -48,6 +50,7 @@ class LiveModel:
             return
         if engine is not None:
             self.engine = engine
+            _return_freed_memory()
             RELOADS.labels("loaded").inc()
             LOADED_AT.set_to_current_time()
             log(logging.INFO, "model loaded", model=engine.model.id)
@@ -71,12 +74,19 @@ def _fingerprint(folder: Path) -> object:
     return {name: (file.st_ino, file.st_size, file.st_ctime_ns) for name, file in files.items()}
 
 
+def _return_freed_memory() -> None:
+    """glibc would hold on to what building an index, and dropping the old one, has freed."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
+
+
 def _load_warm(settings: Settings, folder: Path) -> Engine:
     """Run every kernel once, so that no request waits for the compiler."""
     engine = Engine.load(folder, settings.index, settings.device, settings)
     for body in example_requests(engine.model).values():
         with suppress(QueryError):  # the limits may be tighter than an example
             engine.answer(parse_request({**body, "top_k": 1}))
+            engine.answer(parse_request({"query": body["query"], "radius": 0}))
     engine.catalog.find_entities("warm")
     engine.catalog.find_relations("warm")
     engine.catalog.find_relations(limit=1)

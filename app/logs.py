@@ -23,7 +23,8 @@ class JsonFormatter(logging.Formatter):
     """For what libraries log."""
 
     def format(self, record: logging.LogRecord) -> str:
-        return _line(record.levelno, record.getMessage().strip(), record.exc_info and record.exc_info[1], {})
+        error = record.exc_info[1] if record.exc_info else None
+        return _line(record.levelno, record.getMessage().strip(), error, {})
 
 
 def _line(level: int, message: str, error: BaseException | None, fields: dict[str, object]) -> str:

@@ -1,14 +1,37 @@
-"""uvicorn's HTTP/1.1, with our error shape for requests that never reach the application."""
+"""uvicorn's HTTP/1.1, with a bound on headers, and our error shape for what never reaches the application."""
 
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
 from query2box.app.errors import error_response
 
+_LONGEST_HEAD = 2**16
+
 
 class Protocol(HttpToolsProtocol):
+    _header_bytes = 0  # what has arrived since the last piece of a body, or the end of a request
+
+    def data_received(self, data: bytes) -> None:
+        """httptools would keep headers of any size, and before any key is checked."""
+        if self._header_bytes > _LONGEST_HEAD:
+            self._refuse(431, "headers_too_large", f"Headers may be at most {_LONGEST_HEAD:,} bytes.")
+        else:
+            self._header_bytes += len(data)
+            super().data_received(data)
+
+    def on_body(self, body: bytes) -> None:
+        self._header_bytes = 0
+        super().on_body(body)
+
+    def on_message_complete(self) -> None:
+        self._header_bytes = 0
+        super().on_message_complete()
+
     def send_400_response(self, msg: str) -> None:
         message = "This is not valid HTTP. Percent-encode spaces and non-ASCII characters in the address."
-        response = error_response(400, "invalid_http", message, headers={"Connection": "close"})
+        self._refuse(400, "invalid_http", message)
+
+    def _refuse(self, status: int, code: str, message: str) -> None:
+        response = error_response(status, code, message, headers={"Connection": "close"})
         headers = b"".join(b"%s: %s\r\n" % header for header in response.raw_headers)
-        self.transport.write(STATUS_LINE[400] + headers + b"\r\n" + response.body)
+        self.transport.write(STATUS_LINE[status] + headers + b"\r\n" + response.body)
         self.transport.close()

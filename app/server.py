@@ -2,6 +2,7 @@
 
 import logging
 import math
+import resource
 import signal
 import threading
 from collections.abc import Callable, Iterator
@@ -25,6 +26,7 @@ def serve(settings: Settings, on_ready: Callable[[str], None] | None = None) -> 
     """Serve until SIGTERM or Ctrl-C. `on_ready` gets the base URL, in a thread, once it answers."""
     _check_model_exists(settings.model)
     _check_exposure(settings)
+    _allow_many_connections()
     with (
         _stopping_quietly(),
         bind(settings.host, settings.port) as listener,
@@ -61,6 +63,13 @@ def _check_exposure(settings: Settings) -> None:
             f"On {settings.host}, anyone who reaches the port could read the graph. Set QUERY2BOX_API_KEYS "
             "to one or more secret keys, or allow that with --open (QUERY2BOX_OPEN=true)."
         )
+
+
+def _allow_many_connections() -> None:
+    """At the usual limit of 1,024 open files, a crowd would get reset connections in place of 503s."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(OSError, ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 65_536)), hard))
 
 
 def _config(settings: Settings, start: Callable[[], ASGIApp]) -> Config:

@@ -28,7 +28,7 @@ def supervise(config: Config, listener: socket, scratch: Path, on_ready: Callabl
     os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(metrics)  # workers read it as they import the client
     config.app = partial(_start_child, cast(Callable[[], ASGIApp], config.app), failure)
     try:
-        _Supervisor(config, listener, on_ready).run()
+        _Supervisor(config, listener, failure, on_ready).run()
     finally:
         del os.environ["PROMETHEUS_MULTIPROC_DIR"]
     if failure.exists():
@@ -36,13 +36,18 @@ def supervise(config: Config, listener: socket, scratch: Path, on_ready: Callabl
 
 
 class _Supervisor(Multiprocess):
-    def __init__(self, config: Config, listener: socket, on_ready: Callable[[], None]) -> None:
+    def __init__(self, config: Config, listener: socket, failure: Path, on_ready: Callable[[], None]) -> None:
         super().__init__(config, [listener])
+        self._failure = failure
         self._on_ready: Callable[[], None] | None = on_ready
         self._pids: set[int | None] = set()
 
     def keep_subprocess_alive(self) -> None:
+        for process in self.processes:
+            process.child_conn.close()  # or a health check of a dying worker would wait out its whole timeout
         super().keep_subprocess_alive()
+        if self._failure.exists():
+            self.should_exit.set()
         if self.should_exit.is_set():
             return
         pids = {process.pid for process in self.processes}

@@ -1,0 +1,94 @@
+import asyncio
+import json
+import threading
+from contextlib import asynccontextmanager
+
+import pytest
+from fastapi import Request
+
+from tests.app.exchanges import BODY, error_of
+
+pytestmark = pytest.mark.anyio
+
+
+@asynccontextmanager
+async def busy(client):
+    """Keep one of the service's threads at work."""
+    started, release = threading.Event(), threading.Event()
+
+    def work(body):
+        started.set()
+        release.wait(120)
+
+    @client.app.get("/busy")
+    async def route(request: Request):
+        await client.app.state.service.admission.run(request, work)
+
+    request = asyncio.create_task(client.get("/busy"))
+    try:
+        assert await asyncio.to_thread(started.wait, 120)
+        yield
+    finally:
+        release.set()
+        await request
+
+
+async def stalled_after(chunk):
+    yield chunk
+    await asyncio.Event().wait()
+
+
+async def test_a_full_queue_refuses_queries_and_answers_probes(connect):
+    client = connect(threads=1, max_queue=2, time_limit=120)
+    async with busy(client):
+        waiting = [asyncio.create_task(client.post("/query", json=BODY)) for _ in range(2)]
+        async with asyncio.timeout(120):
+            while not client.app.state.service.admission.full:
+                await asyncio.sleep(0.001)
+        refused = await client.post("/query", json=BODY)
+        assert error_of(refused, 503)["code"] == "overloaded"
+        assert refused.headers["retry-after"] == "1"
+        assert (await client.get("/livez")).status_code == (await client.get("/readyz")).status_code == 200
+        assert "query2box_waiting_requests 2.0" in (await client.get("/metrics")).text
+    assert [(await request).status_code for request in waiting] == [200, 200]
+    assert (await client.post("/query", json=BODY)).status_code == 200
+
+
+async def test_a_slow_request_does_not_hold_up_a_quick_one(connect):
+    client = connect(time_limit=120)
+    async with busy(client):
+        assert (await client.post("/query", json=BODY)).status_code == 200
+
+
+async def test_the_time_limit_covers_the_wait(connect):
+    client = connect(threads=1, time_limit=0.05)
+    async with busy(client):
+        assert error_of(await client.post("/query", json=BODY), 503)["code"] == "overloaded"
+
+
+async def test_the_time_limit_stops_the_engine(connect):
+    response = await connect(time_limit=1e-9).post("/query", json=BODY)
+    assert error_of(response, 503)["code"] == "time_limit"
+    assert "retry-after" in response.headers
+
+
+async def test_a_stalled_body_times_out(connect):
+    response = await connect(time_limit=0.05).post("/query", content=stalled_after(b"{"))
+    assert error_of(response, 408)["code"] == "body_timeout"
+
+
+async def test_a_body_of_unstated_length_is_cut_off_at_the_limit(connect):
+    error_of(await connect(max_body=10).post("/query", content=stalled_after(b" " * 11)), 413)
+
+
+async def test_stalled_uploads_are_bounded_and_leave_room_for_queries(connect):
+    client = connect(max_body=100_000, time_limit=120)
+    large = b" " * 100_000
+    uploads = [asyncio.create_task(client.post("/query", content=stalled_after(large))) for _ in range(65)]
+    [refused], stalled = await asyncio.wait(uploads, return_when=asyncio.FIRST_COMPLETED)
+    error_of(refused.result(), 503)
+    assert (await client.post("/query", json=BODY)).status_code == 200
+    for upload in stalled:
+        upload.cancel()
+    await asyncio.wait(stalled)
+    assert (await client.post("/query", content=json.dumps(BODY).ljust(100_000))).status_code == 200
