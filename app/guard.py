@@ -48,15 +48,12 @@ class HostGuard:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app = app
         self._names = {"localhost", *(name.lower() for name in settings.allowed_hosts)}
-        self._last_allowed = "localhost"  # nearly every request repeats it, which saves parsing
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         app = self._app
         if scope["type"] != "lifespan":
             host = Headers(scope=scope).get("host", "localhost")
-            if host == self._last_allowed or self._allows(host):
-                self._last_allowed = host
-            else:
+            if not self._allows(host):
                 message = f"This service does not answer to {quoted(host)}. Add the name to --allowed-hosts."
                 app = error_response(421, "unknown_host", message)
         await app(scope, receive, send)

@@ -6,10 +6,11 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.openapi.docs import get_swagger_ui_html
-from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from query2box.app.guard import DOCS_ASSETS, PUBLIC_PATHS
+from query2box.app.routes import reply
+from query2box.model.engine import Engine
 from query2box.model.examples import example_requests
 from query2box.model.request import QueryRequest
 from query2box.model.trained import TrainedModel
@@ -33,13 +34,15 @@ def add_reference(app: FastAPI, needs_key: bool) -> None:
         )
 
     @app.get("/openapi.json", include_in_schema=False)
-    def openapi(request: Request) -> Response:
-        document = deepcopy(app.openapi())
-        model = app.state.service.model.engine.model if request.state.trusted else None
-        _describe_inputs(document, model)
-        if needs_key:
-            _describe_keys(document)
-        return JSONResponse(document)
+    async def openapi(request: Request) -> Response:
+        def describe(engine: Engine, _: bytes) -> dict[str, Any]:
+            document = deepcopy(app.openapi())
+            _describe_inputs(document, engine.model if request.state.trusted else None)
+            if needs_key:
+                _describe_keys(document)
+            return document
+
+        return await reply(request, describe)
 
 
 def _describe_inputs(document: dict[str, Any], model: TrainedModel | None) -> None:

@@ -56,7 +56,7 @@ Text = Annotated[str, Query(description="Part of an id or a label. Case, accents
 Limit = Annotated[int, Query(ge=1, le=1000, description="At most this many.")]
 
 
-async def _reply(request: Request, work: Callable[[Engine, bytes], BaseModel]) -> Response:
+async def reply(request: Request, work: Callable[[Engine, bytes], object]) -> Response:
     """The reply is serialised here, once, and off the event loop. FastAPI would validate it again first."""
     service: Service = request.app.state.service
     content = await service.admission.run(request, lambda body: to_json(work(service.model.engine, body)))
@@ -65,7 +65,7 @@ async def _reply(request: Request, work: Callable[[Engine, bytes], BaseModel]) -
 
 async def query(request: Request) -> Response:
     """Answer a query: a DAG of entity, project, intersect, union and not."""
-    return await _reply(request, lambda engine, body: engine.answer(parse_request(parse_json(body))))
+    return await reply(request, lambda engine, body: engine.answer(parse_request(parse_json(body))))
 
 
 router.add_api_route(
@@ -76,7 +76,7 @@ router.add_api_route(
 @router.get("/entities", response_model=EntityList)
 async def find_entities(request: Request, q: Text = "", limit: Limit = 20) -> Response:
     """Search entities by id or label, best match first."""
-    return await _reply(request, lambda engine, _: engine.catalog.find_entities(q, limit))
+    return await reply(request, lambda engine, _: engine.catalog.find_entities(q, limit))
 
 
 @router.get("/entities/{id:any}", response_model=EntityDetails)
@@ -89,7 +89,7 @@ async def get_entity(
     embedding: Annotated[bool, Query(description="Add the entity's point.")] = False,
 ) -> Response:
     """An entity and its facts, grouped by relation. `limit` and `offset` page within each group."""
-    return await _reply(
+    return await reply(
         request, lambda engine, _: engine.catalog.entity(id, relation, limit, offset, embedding)
     )
 
@@ -99,13 +99,13 @@ async def find_relations(
     request: Request, q: Text = "", limit: Annotated[int | None, Query(ge=1, lt=2**31)] = None
 ) -> Response:
     """Search relations, or list them all, with their counts and held-out accuracy."""
-    return await _reply(request, lambda engine, _: engine.catalog.find_relations(q, limit))
+    return await reply(request, lambda engine, _: engine.catalog.find_relations(q, limit))
 
 
 @router.get("/model", response_model=ModelInfo)
 async def get_model(request: Request) -> Response:
     """The model that is serving, and its validation figures."""
-    return await _reply(request, lambda engine, _: engine.info())
+    return await reply(request, lambda engine, _: engine.info())
 
 
 @router.get("/livez")

@@ -18,12 +18,13 @@ def scratch_folder(parent: Path | None) -> Iterator[Path]:
     """It is locked while in use, which tells it apart from those that killed services left behind."""
     with ExitStack() as stack:
         try:
-            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=_PREFIX, dir=parent)))
+            folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent))
         except OSError as error:
             raise SettingError(
                 f"Cannot write to {parent or 'a temporary folder'}: {error.strerror}. "
                 "Give --scratch a folder with room for two copies of the model."
             ) from None
+        stack.callback(shutil.rmtree, folder, ignore_errors=True)
         stack.enter_context(locked(folder))
         (folder / "models").mkdir()
         _remove_abandoned(folder.parent)

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 import pytest
 from fastapi import Request
 
+from query2box.app.errors import RefusalError
 from tests.app.exchanges import BODY, error_of
 
 pytestmark = pytest.mark.anyio
@@ -51,6 +52,21 @@ async def test_a_full_queue_refuses_queries_and_answers_probes(connect):
         assert (await client.get("/livez")).status_code == (await client.get("/readyz")).status_code == 200
         assert "query2box_waiting_requests 2.0" in (await client.get("/metrics")).text
     assert [(await request).status_code for request in waiting] == [200, 200]
+    assert (await client.post("/query", json=BODY)).status_code == 200
+
+
+async def test_no_work_is_done_for_a_client_that_left_the_queue(connect):
+    client, worked = connect(threads=1, time_limit=120), []
+    messages = asyncio.Queue()
+    messages.put_nowait({"type": "http.request"})
+    messages.put_nowait({"type": "http.disconnect"})
+    request = Request({"type": "http", "headers": []}, messages.get)
+    async with busy(client):
+        queued = asyncio.create_task(client.app.state.service.admission.run(request, worked.append))
+        await asyncio.sleep(0)
+    with pytest.raises(RefusalError, match="client_gone"):
+        await queued
+    assert not worked
     assert (await client.post("/query", json=BODY)).status_code == 200
 
 
