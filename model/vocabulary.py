@@ -1,5 +1,6 @@
 """The names of a graph's entities, or of its relations: ids, labels and types."""
 
+import unicodedata
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
@@ -54,7 +55,7 @@ class Vocabulary:
         return [self.type_names[number] for number in self.types[position].tolist()]
 
     def position(self, id: str, path: str, error: type[QueryError] = QueryError) -> int:
-        position = self.ids.find(id)
+        position = self.ids.find(unicodedata.normalize("NFC", id))  # as the readers store ids
         if position is None:
             hint = did_you_mean([self.ids[match] for match in self.search(id, 1)])
             raise error(f"unknown_{self.kind}", f"No {self.kind} {quoted(id)}.{hint}", path)

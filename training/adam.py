@@ -29,27 +29,30 @@ def summed(pieces: Sequence[RowGradients]) -> RowGradients:
 
 class RowAdam:
     def __init__(self, table: Tensor) -> None:
-        self.table = table
+        self.table, self._width = table, table[0].numel()
         # numpy's zeros take no memory until their rows are touched.
         self.mean, self.square = (
             torch.from_numpy(np.zeros(table.shape, np.float32)).to(table.device) for _ in range(2)
         )
 
-    def update(self, gradients: RowGradients, step: int, rate: float, decay: float = 0.0) -> None:
-        """Steps count from 1. `decay` is the share of its value that each touched row loses."""
+    def update(self, gradients: RowGradients, step: int, rate: float) -> None:
+        """Steps count from 1."""
         root = (1 - float(_BETA2) ** step) ** 0.5  # the bias corrections fold into the rate and epsilon
-        settings = rate * root / (1 - float(_BETA1) ** step), _EPSILON * root, decay
+        rate, epsilon = rate * root / (1 - float(_BETA1) ** step), _EPSILON * root
         if self.table.is_cuda:
-            return self.plain_update(gradients, *settings)
-        tensors = self.table, self.mean, self.square, gradients.values.contiguous()
-        table, mean, square, values = (t.view(len(t), self.table[0].numel()).numpy() for t in tensors)
-        return _fused_update(table, mean, square, gradients.rows.numpy(), values, *np.float32(settings))
+            self.plain_update(gradients, rate, epsilon)
+        else:
+            tensors = self.table, self.mean, self.square, gradients.values.contiguous()
+            table, mean, square, values = (t.view(len(t), self._width).numpy() for t in tensors)
+            _fused_update(
+                table, mean, square, gradients.rows.numpy(), values, np.float32(rate), np.float32(epsilon)
+            )
 
-    def plain_update(self, gradients: RowGradients, rate: float, epsilon: float, decay: float) -> None:
+    def plain_update(self, gradients: RowGradients, rate: float, epsilon: float) -> None:
         rows, values = gradients
         self.mean[rows] = mean = values.lerp(self.mean[rows], float(_BETA1))
         self.square[rows] = square = values.square().lerp(self.square[rows], float(_BETA2))
-        self.table[rows] = (1 - decay) * self.table[rows] - rate * mean / (square.sqrt() + epsilon)
+        self.table[rows] -= rate * mean / (square.sqrt() + epsilon)
 
 
 @kernel
@@ -61,7 +64,6 @@ def _fused_update(
     gradients: Floats,
     rate: np.float32,
     epsilon: np.float32,
-    decay: np.float32,
 ) -> None:
     for position, row in enumerate(rows):
         value, mean, square, gradient = table[row], means[row], squares[row], gradients[position]
@@ -69,4 +71,4 @@ def _fused_update(
             pull = gradient[axis]
             mean[axis] = pull + _BETA1 * (mean[axis] - pull)
             square[axis] = pull * pull + _BETA2 * (square[axis] - pull * pull)
-            value[axis] -= decay * value[axis] + rate * mean[axis] / (np.sqrt(square[axis]) + epsilon)
+            value[axis] -= rate * mean[axis] / (np.sqrt(square[axis]) + epsilon)

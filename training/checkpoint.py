@@ -46,7 +46,7 @@ class Partial:
     def check_unused(self, overwrite: bool) -> None:
         if holds_model(self.folder) and not overwrite:
             raise ModelError(
-                f"{self.folder} holds an interrupted run. Add --resume to go on, or --overwrite to start again."
+                f"{self.folder} holds an interrupted run. Add --resume to go on, or --overwrite to restart."
             )
         if self.folder.exists():
             check_destination(self.folder, overwrite)

@@ -12,7 +12,6 @@ from query2box.model.distance import Box, pair_distance
 _TILE = 8  # boxes that stay in the first-level cache while the candidates stream past
 
 
-
 def candidate_distances(points: Tensor, candidates: Tensor, box: Box, alpha: float) -> Tensor:
     """`box_distance` from box i to `points[candidates[i, j]]`, as (boxes, candidates)."""
     if points.is_cuda:
@@ -36,7 +35,7 @@ class _FusedDistances(torch.autograd.Function):
         arrays = [t.detach().contiguous().numpy() for t in (points, centers, offsets, candidates)]
         context.inputs = *arrays, np.float32(alpha)
         distances = torch.empty(candidates.shape)
-        _forward(*context.inputs, distances=distances.numpy())
+        _forward(*context.inputs, distances.numpy())  # type: ignore[call-arg]
         return distances
 
     @staticmethod

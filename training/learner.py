@@ -59,8 +59,7 @@ class Learner:
 
         def update(share: int) -> None:
             entities, relations = self._optimisers["entities"], self._optimisers["relations"]
-            decay = pace * recipe.entity_decay
-            entities.update(self._own(to_entities, entities, share), step, pace * recipe.entity_rate, decay)
+            entities.update(self._own(to_entities, entities, share), step, pace * recipe.entity_rate)
             relations.update(self._own(to_relations, relations, share), step, pace * recipe.relation_rate)
 
         self._cores.map(update, self._shares)

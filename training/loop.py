@@ -30,7 +30,7 @@ class Loop:
         loss = self._learner.step(run.steps + 1, pace)
         if not loss < _DIVERGED:
             raise TrainingError(
-                f"Training diverged at step {run.steps:,}: the loss is {loss:.3g}. Try another --seed or --preset."
+                f"Training diverged at step {run.steps:,}: the loss is {loss:.3g}. Try another --seed."
             )
         self._losses.append(loss)
         run.steps += 1

@@ -24,7 +24,9 @@ class Mined(NamedTuple):
     log_odds: Floats  # of having been drawn, both times
 
 
-def mine(pool: Floats, log_odds: Floats, is_answer: Flags, boxes: BoxUnion, count: int, chance: float) -> Mined:
+def mine(
+    pool: Floats, log_odds: Floats, is_answer: Flags, boxes: BoxUnion, count: int, chance: float
+) -> Mined:
     """`pool` is (negatives, dim), and `is_answer` (boxes, negatives). Answers are drawn only if all are."""
     scale = np.float32(127 / max(pool.max(), -pool.min(), 1e-20))
     width = -(-pool.shape[1] // LANES) * LANES
@@ -74,13 +76,18 @@ def _mine(
 
 
 @kernel
-def _draw(costs: Floats, least: np.float32, start: float, log_odds: Floats, columns: Ids, drawn_odds: Floats) -> None:
+def _draw(
+    costs: Floats, least: np.float32, start: float, log_odds: Floats, columns: Ids, drawn_odds: Floats
+) -> None:
     """Systematic sampling, in proportion to exp(-cost): evenly spaced marks along the running sum."""
     weights, total = costs, np.float32(0)
     for column in range(len(costs)):
         power = least - costs[column]
         # Writing a float's bits gives exp to within 6%, and vectorises.
-        bits = np.int32((power if power > -60 else np.float32(-60)) * np.float32(2**23 / np.log(2)) + np.float32(127 << 23))
+        bits = np.int32(
+            (power if power > -60 else np.float32(-60)) * np.float32(2**23 / np.log(2))
+            + np.float32(127 << 23)
+        )
         weights[column] = weight = np.int32(bits).view(np.float32)
         total += weight
     spacing = total / np.float32(len(columns))
@@ -93,7 +100,7 @@ def _draw(costs: Floats, least: np.float32, start: float, log_odds: Floats, colu
         columns[place], drawn_odds[place] = column, log_odds[column] + np.log(weights[column] / spacing)
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def _byte_gaps(typing: Any, point: Any, low: Any, center: Any, high: Any) -> Any:
     """A point's L1 distance to a box's center, and to the box. The rows are bytes, a multiple of `LANES`.
 
@@ -110,7 +117,9 @@ def _byte_gaps(typing: Any, point: Any, low: Any, center: Any, high: Any) -> Any
         rows = [context.make_array(point)(context, builder, argument) for argument in arguments]
         sums = [cgutils.alloca_once_value(builder, wide(None)) for _ in range(2)]
         with cgutils.for_range(builder, builder.udiv(rows[0].nitems, rows[0].nitems.type(LANES))) as loop:
-            blocks = (builder.gep(builder.bitcast(row.data, narrow.as_pointer()), [loop.index]) for row in rows)
+            blocks = (
+                builder.gep(builder.bitcast(row.data, narrow.as_pointer()), [loop.index]) for row in rows
+            )
             here, lows, centers, highs = (builder.load(block, align=1) for block in blocks)
             nearest = call(f"umin.v{LANES}i8", narrow, call(f"umax.v{LANES}i8", narrow, here, lows), highs)
             for total, there in zip(sums, (centers, nearest), strict=True):

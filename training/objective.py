@@ -27,6 +27,14 @@ class Gradients(NamedTuple):
     networks: list[Tensor]
 
 
+class _Rivals(NamedTuple):
+    """The negatives of a `Batch`, as positions among the touched rows."""
+
+    negatives: Ids
+    is_answer: Flags
+    log_odds: Floats
+
+
 class _Run(NamedTuple):
     """Neighbouring queries of a batch whose arms can all meet in one tensor operation."""
 
@@ -38,7 +46,7 @@ class _Run(NamedTuple):
 class Objective:
     def __init__(self, model: BoxModel, recipe: Recipe, mix: dict[str, int]) -> None:
         """For batches with so many queries of each shape, in that order."""
-        self._model, self._recipe = model, recipe
+        self._model, self._recipe, self._alpha = model, recipe, recipe.architecture.alpha
         self._runs, start = [], 0
         for (arms, tail), names in groupby(mix, lambda name: (len(SHAPES[name].arms), SHAPES[name].tail)):
             stop = start + sum(mix[name] for name in names)
@@ -60,18 +68,15 @@ class Objective:
         relations = model.relations.index_select(0, relation_rows).requires_grad_()
 
         box = self._boxes(points, relations, Walks(anchors, hops, tails, walks.answers), batch.chance)
-        is_answer, log_odds = batch.is_answer, batch.log_odds
+        rivals = _Rivals(negatives, batch.is_answer, batch.log_odds)
         if recipe.hard_negatives and not points.is_cuda:  # a GPU can afford the whole pool
-            boxes = BoxUnion(*(part.detach().numpy() for part in box), np.float32(recipe.architecture.alpha))
-            pool = points.detach().numpy()[negatives[0]]
-            columns, log_odds = mine(pool, log_odds[0], is_answer, boxes, recipe.hard_negatives, batch.chance)
-            negatives, is_answer = negatives[0, columns], np.take_along_axis(is_answer, columns, 1)
-        candidates = torch.cat([self._tensor(positives), self._tensor(negatives).expand(len(positives), -1)], 1)
-        distances = candidate_distances(points, candidates, box, recipe.architecture.alpha)
-        losses = self._losses(*distances.tensor_split([positives.shape[1]], 1), is_answer, log_odds)
+            rivals = self._mined(rivals, points, box, batch.chance)
+        losses = self._losses(points, box, self._tensor(positives), *map(self._tensor, rivals))
 
         inputs = points, relations, *model.parameters()
-        to_points, to_relations, *to_networks = torch.autograd.grad(losses.mean(), inputs, materialize_grads=True)
+        to_points, to_relations, *to_networks = torch.autograd.grad(
+            losses.mean(), inputs, materialize_grads=True
+        )
         rows = RowGradients(entity_rows, to_points), RowGradients(relation_rows, to_relations)
         return Gradients(losses.detach(), *rows, to_networks)
 
@@ -110,14 +115,23 @@ class Objective:
         if not self._recipe.anchor_noise:
             return anchors
         noise = self._noise.narrow(0, int(chance * anchors.numel()), anchors.numel()).view_as(anchors)
-        if self._recipe.anchor_noise < 0:
-            return anchors.addcmul(anchors, noise, value=self._recipe.anchor_noise)
-        return anchors.add(noise, alpha=self._recipe.anchor_noise)
+        return anchors.addcmul(anchors, noise, value=self._recipe.anchor_noise)
 
-    def _losses(self, positives: Tensor, negatives: Tensor, is_answer: Flags, log_odds: Floats) -> Tensor:
-        if self._recipe.gamma is not None:
-            return negative_sampling_loss(positives, negatives, self._tensor(is_answer), self._recipe.gamma)
-        return sampled_softmax_loss(positives + self._recipe.margin, negatives, self._tensor(is_answer), self._tensor(log_odds))
+    def _mined(self, rivals: _Rivals, points: Tensor, box: Box, chance: float) -> _Rivals:
+        [pool], is_answer, [log_odds] = rivals
+        boxes = BoxUnion(box.center.detach().numpy(), box.offset.detach().numpy(), np.float32(self._alpha))
+        count = self._recipe.hard_negatives
+        columns, log_odds = mine(points.detach().numpy()[pool], log_odds, is_answer, boxes, count, chance)
+        return _Rivals(pool[columns], np.take_along_axis(is_answer, columns, 1), log_odds)
+
+    def _losses(self, points: Tensor, box: Box, positives: Tensor, *rivals: Tensor) -> Tensor:
+        negatives, is_answer, log_odds = rivals
+        candidates = torch.cat([positives, negatives.expand(len(positives), -1)], 1)
+        distances = candidate_distances(points, candidates, box, self._alpha)
+        to_positives, to_negatives = distances.tensor_split([positives.shape[1]], 1)
+        if self._recipe.gamma is None:
+            return sampled_softmax_loss(to_positives, to_negatives, is_answer, log_odds)
+        return negative_sampling_loss(to_positives, to_negatives, is_answer, self._recipe.gamma)
 
     def _tensor(self, array: NDArray[Any]) -> Tensor:
         return torch.from_numpy(array).to(self._model.entities.device)

@@ -115,17 +115,16 @@ class _Job:
 
     def _plan(self, fingerprint: str, warm: WarmStart | None) -> Run:
         options, graph = self._options, self._train_graph
-        recipe = choose_recipe(options, graph, warm.old.architecture if warm else None)
-        inherited = warm.old.training.steps if warm else 0
-        update = (inherited, warm.new_share) if warm else None
-        schedule = choose_schedule(options, recipe, graph, len(self._dataset.valid), update)
+        update = warm.update if warm else None
+        recipe = choose_recipe(options, graph, update)
+        schedule = choose_schedule(options, recipe, graph, len(self._dataset.valid) > 0, update)
         return Run(
             fingerprint=fingerprint,
             preset=options.preset,
             seed=options.seed,
             recipe=recipe,
             schedule=schedule,
-            inherited_steps=inherited,
+            inherited_steps=update.steps if update else 0,
         )
 
     def _learn(self, deadline: float) -> None:

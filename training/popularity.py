@@ -16,7 +16,7 @@ class Popularity:
         self._fans = Lists.grouped(graph.fan_relations, fans, 2 * relation_count)
         self._sources, self._sizes = graph.fan_sources(), np.diff(graph.fan_starts)
         degrees = graph.degrees()
-        self._tie_break = (1e-3 * degrees / degrees.max()).astype(np.float32)
+        self._tie_break: Floats = (1e-3 * degrees / degrees.max()).astype(np.float32)
 
     def of(self, query: Query) -> Floats:
         match query:

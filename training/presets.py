@@ -1,9 +1,10 @@
-"""What to train and how, for each preset."""
+"""What to train, and for how long: each preset's choices for a graph and the time allowed."""
 
 from dataclasses import dataclass, replace
 
 from query2box.model.graph import Graph
 from query2box.model.manifest import Architecture
+from query2box.training.mining import LANES
 from query2box.training.options import TrainOptions
 from query2box.training.sampling import Sampling
 from query2box.training.schedule import NEVER, Schedule
@@ -18,11 +19,18 @@ class Recipe:
     entity_rate: float
     relation_rate: float
     network_rate: float
-    dense: bool = False  # whether Adam moves the rows that a step did not touch
+    dense: bool = False  # whether Adam also moves the rows that a step did not touch
     hard_negatives: int = 0  # mined for each query from the shared ones; 0 keeps them all
-    anchor_noise: float = 0.0
-    entity_decay: float = 0.0
-    margin: float = 0.0
+    anchor_noise: float = 0.0  # relative to each coordinate; it keeps facts from being learned by rote
+
+
+@dataclass(frozen=True)
+class Update:
+    """What `--from` starts with."""
+
+    architecture: Architecture
+    steps: int
+    new_share: float  # of the facts, that the old model did not learn from
 
 
 PAPER = Recipe(
@@ -45,48 +53,72 @@ PAPER = Recipe(
 )
 _PAPER_EPOCHS = 250
 
-
-def choose_recipe(options: TrainOptions, graph: Graph, inherited: Architecture | None = None) -> Recipe:
-    recipe = (
-        PAPER
-        if options.preset == "paper"
-        else tuned_recipe(64 if graph.fact_count < 20000 else 256, 256 if graph.fact_count < 20000 else 1024)
-    )
-    return replace(recipe, architecture=inherited) if inherited else recipe
+_SHARES = {"1p": 12, "2p": 5, "3p": 5, "2i": 5, "3i": 5}
+_MOST_COORDINATES = {"fast": 64e6, "best": 256e6}  # training holds four floats for each
+_USUAL_MINUTES = 15
+_FADE = 0.7
 
 
-def tuned_recipe(dim: int, batch_size: int) -> Recipe:
-    shares = {"1p": 12, "2p": 5, "3p": 5, "2i": 5, "3i": 5}
+def tuned_recipe(dim: int, batch_size: int, pool: int) -> Recipe:
+    """Distances sum over dimensions, so the same change of distance takes a smaller step in each."""
     return Recipe(
         Architecture(dim=dim, alpha=0.2, width=32, scaled=True),
         Sampling(
-            mix={shape: share * batch_size // sum(shares.values()) for shape, share in shares.items()},
-            positives=4,
-            negatives=128,
+            mix={shape: share * batch_size // sum(_SHARES.values()) for shape, share in _SHARES.items()},
+            positives=8,
+            negatives=pool,
             shared=True,
             negative_power=0.5,
-            fan_power=0.3,
-            edge_budget=2**14,
+            fan_power=0.5,
+            edge_budget=2**13,
         ),
         gamma=None,
         initial_reach=10,
-        entity_rate=3e-3 * 256 / dim,
-        relation_rate=2e-3 * 256 / dim,
+        entity_rate=0.8 / dim,
+        relation_rate=0.6 / dim,
         network_rate=1e-3,
-        hard_negatives=16,
+        hard_negatives=12,
+        anchor_noise=0.2,
     )
 
 
+def choose_recipe(options: TrainOptions, graph: Graph, update: Update | None = None) -> Recipe:
+    if options.preset == "paper":
+        recipe = PAPER
+    else:
+        effort = 2 if options.preset == "best" else 1
+        batch_size = 256 if graph.fact_count < 10_000 else 512 if graph.fact_count < 50_000 else 1024
+        dim = update.architecture.dim if update else _dimensions(options, graph)
+        recipe = tuned_recipe(dim, batch_size, pool=effort * min(1024, 64 + graph.entity_count // 4))
+    return replace(recipe, architecture=update.architecture) if update else recipe
+
+
+def _dimensions(options: TrainOptions, graph: Graph) -> int:
+    """More facts need more room, and more time can fill it."""
+    patience = min(1.3, ((options.minutes or _USUAL_MINUTES) / _USUAL_MINUTES) ** 0.25)
+    wanted = min(400, 0.45 * graph.fact_count**0.5) * patience * (1.5 if options.preset == "best" else 1)
+    wanted = min(wanted, _MOST_COORDINATES[options.preset] / graph.entity_count)
+    return LANES * max(2, round(float(wanted) / LANES))
+
+
 def choose_schedule(
-    options: TrainOptions, recipe: Recipe, graph: Graph, held_out: int, update: tuple[int, float] | None
+    options: TrainOptions, recipe: Recipe, graph: Graph, can_validate: bool, update: Update | None = None
 ) -> Schedule:
-    """`update` is, for `--from`, the old model's steps and the share of the facts that is new to it."""
+    batch_size = recipe.sampling.batch_size
     if options.preset == "paper":
         epoch = -(-len(graph.fan_relations) // recipe.sampling.mix["1p"])  # one pass over the 1p queries
         return Schedule(end_step=options.steps or _PAPER_EPOCHS * epoch, fade=0)
+    peak = min(1, 0.4 + update.new_share) if update else 1
     if options.steps:
-        return Schedule(end_step=options.steps, fade=0.5)
-    return Schedule(end_step=NEVER if options.minutes and held_out else 1000, fade=0.5, stops_early=True)
+        return Schedule(end_step=options.steps, fade=_FADE, peak=peak)
+    most = max(15_000, 5 * graph.fact_count // batch_size) * (10 if options.preset == "best" else 1)
+    if not can_validate:  # nothing would say when to stop
+        most = min(most, max(600, 30 * graph.fact_count // batch_size))
+    elif options.minutes:
+        most = int(NEVER)
+    elif update and update.new_share < 0.5:
+        most = max(200, round(min(most, update.steps) * (0.05 + 1.5 * update.new_share)))
+    return Schedule(end_step=most, fade=_FADE, peak=peak, stops_early=can_validate)
 
 
 def absorbing_schedule(before: Schedule) -> Schedule:

@@ -228,7 +228,7 @@ def _label(
     negatives: Ids,
     is_answer: Flags,
 ) -> None:
-    """Draw each query's positives, and check its negatives. Later draws stand in for those that are answers."""
+    """Draw each query's positives, and check its negatives. Later draws replace those that are answers."""
     for row in range(len(picks)):
         answers = scratch.here[: _traverse(graph, walks, row, budget, scratch)]
         if not len(answers):  # the budget ran out before any was found

@@ -38,7 +38,7 @@ class _TritonDistances(torch.autograd.Function):
         return *outputs, None, None
 
 
-@triton.jit
+@triton.jit  # type: ignore[untyped-decorator]
 def _forward(
     points: tl.tensor,
     centers: tl.tensor,
@@ -66,7 +66,7 @@ def _forward(
     tl.store(distances + box * width + columns, tl.sum(total, 1), mask=columns < width)
 
 
-@triton.jit
+@triton.jit  # type: ignore[untyped-decorator]
 def _backward(
     points: tl.tensor,
     centers: tl.tensor,

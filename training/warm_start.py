@@ -10,6 +10,7 @@ from query2box.model.boxes import BoxModel
 from query2box.model.graph import Graph
 from query2box.model.trained import TrainedModel
 from query2box.training.dataset import Dataset, positions_in
+from query2box.training.presets import Update
 from query2box.training.splitting import split
 
 _FACTS_AT_ONCE = 20_000
@@ -24,7 +25,7 @@ class WarmStart:
         self._fact_count, self._kept_facts = len(facts), int(self._held_by(old.graph, facts).sum())
 
         learned = self._held_by(old.graph if old.training.learned_valid else old.train_graph(), facts)
-        self.new_share = 1 - float(learned[: len(dataset.train)].mean())
+        self.update = Update(old.architecture, old.training.steps, new_share=1 - float(learned.mean()))
         if dataset.valid_is_given:
             hidden = ~learned & (np.arange(len(facts)) >= len(dataset.train))
             train, valid = facts[~hidden], facts[hidden]
@@ -84,6 +85,6 @@ class WarmStart:
     def _held_by(self, graph: Graph, facts: Ids) -> Flags:
         heads, relations, tails = facts.T
         renamed = np.column_stack([self._entities[heads], self._relations[relations], self._entities[tails]])
-        held: Flags = (renamed >= 0).all(1)
+        held: Flags = renamed.min(1) >= 0
         held[held] = graph.holds(renamed[held])
         return held

@@ -16,7 +16,12 @@ WORLD = Path(__file__).parent.parent / "world"
 TRAINING = TrainOptions(steps=600, device="cpu")
 
 _NEIGHBOURS = {"op": "project", "relation": "borders", "input": {"op": "entity", "id": "france"}}
-_EURO = {"op": "project", "relation": "uses_currency", "inverse": True, "input": {"op": "entity", "id": "euro"}}
+_EURO = {
+    "op": "project",
+    "relation": "uses_currency",
+    "inverse": True,
+    "input": {"op": "entity", "id": "euro"},
+}
 QUESTION = {"query": {"op": "intersect", "inputs": [_NEIGHBOURS, _EURO]}, "top_k": 7}
 
 _INVITATION = """
@@ -31,7 +36,9 @@ with "known": false. The API reference is at {url}/docs. Ctrl-C stops the demo.
 
 def demo(
     host: Annotated[str, Option(envvar=variable("host"), help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, Option(min=0, max=65535, envvar=variable("port"), help="0 picks a free port.")] = 8000,
+    port: Annotated[
+        int, Option(min=0, max=65535, envvar=variable("port"), help="0 picks a free port.")
+    ] = 8000,
 ) -> None:
     """Train on a small graph of world geography, and serve it."""
     bind(host, port).close()  # so that a busy port is found before training

@@ -141,11 +141,19 @@ def test_every_example_has_a_known_answer(engine):
 
 @pytest.mark.parametrize(
     ("text", "first"),
-    [("zurich", "city0"), ("ZÜRICH", "city0"), ("Zurih", "city0"), ("york new", "city1"), ("york", "city1")]
-    + [("person17", "person17"), ("sao paulo", ODD_IDS[3]), *((id, id) for id in ODD_IDS)],
+    [
+        *[(text, "city0") for text in ("zurich", "ZÜRICH", "Zurih")],
+        *[(text, "city1") for text in ("york new", "york")],
+        *[(id, id) for id in ("person17", *ODD_IDS)],
+        ("sao paulo", ODD_IDS[3]),
+    ],
 )
 def test_search_forgives_case_accents_and_typos(engine, text, first):
     assert engine.catalog.find_entities(text).entities[0].id == first
+
+
+def test_an_id_may_be_typed_with_combining_accents(engine):
+    assert engine.catalog.entity("http://e.org/Sa\u0303o_Paulo").id == ODD_IDS[3]
 
 
 def test_search_finds_nothing_for_nonsense(engine):

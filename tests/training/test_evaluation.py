@@ -41,7 +41,10 @@ def exam_of(model, tmp_path, lines, split="test", limit=None):
 
 def homes(town, split):
     rows = [row for row in read_rows(town / f"{split}.tsv") if row[1] == "lives_in"]
-    return [{"shape": "1p", "query": project("lives_in", entity(who)), "known": 0, "hard": [city]} for who, _, city in rows]
+    return [
+        {"shape": "1p", "query": project("lives_in", entity(who)), "known": 0, "hard": [city]}
+        for who, _, city in rows
+    ]
 
 
 def test_a_rank_ignores_other_answers_and_shares_ties():
@@ -78,14 +81,19 @@ def test_evaluation_scores_what_the_engine_returns(model, town, tmp_path):
     ranks, f1 = [], []
     for line in lines:
         ranked, chosen = (
-            [answer.id for answer in engine.answer(parse_request({"query": line["query"], **options})).answers]
+            [
+                answer.id
+                for answer in engine.answer(parse_request({"query": line["query"], **options})).answers
+            ]
             for options in ({"top_k": 10_000}, {"radius": "auto"})
         )
         ranks.append(1 + ranked.index(line["hard"][0]))
         f1.append(2 * (line["hard"][0] in chosen) / (1 + len(chosen)))
     with all_cores() as cores:
         cases = exam_of(model, tmp_path, lines).cases
-        figures = evaluate(model.box_model(), model.radius_weights, cases, model.graph, model.relations.ids, cores)
+        figures = evaluate(
+            model.box_model(), model.radius_weights, cases, model.graph, model.relations.ids, cores
+        )
     assert figures.mean.mrr == pytest.approx(np.mean(1 / np.array(ranks)))
     assert figures.auto_radius.mean.f1 == pytest.approx(np.mean(f1))
 
@@ -100,7 +108,9 @@ def test_known_facts_are_never_scored_as_hidden(model, town, tmp_path):
 
 def test_sampled_queries_need_the_given_facts_and_the_rest_is_counted(model, town, tmp_path):
     unseen = read_rows(town / "test.tsv")
-    path = write_rows(tmp_path / "f.tsv", [*unseen, ("stranger", "knows", "person1"), ("city0", "in_region", "region0")])
+    path = write_rows(
+        tmp_path / "f.tsv", [*unseen, ("stranger", "knows", "person1"), ("city0", "in_region", "region0")]
+    )
     exam = sample_exam(path, model, model.graph, None, ReadOptions())
     assert [note[:7] for note in exam.notes] == ["1 facts"] * 2
     assert len({case.shape for case in exam.cases}) == 9
@@ -125,7 +135,11 @@ def test_a_query_file_may_come_from_windows(model, town, tmp_path, encoding):
 
 @pytest.mark.parametrize(
     ("change", "words"),
-    [({"hard": "city0"}, "'hard'"), ({"hard": ["atlantis"]}, "No entity 'atlantis'"), ({"query": {}}, "'op'")],
+    [
+        ({"hard": "city0"}, "'hard'"),
+        ({"hard": ["atlantis"]}, "No entity 'atlantis'"),
+        ({"query": {}}, "'op'"),
+    ],
 )
 def test_a_bad_line_is_named(model, town, tmp_path, change, words):
     good = homes(town, "test")[0]

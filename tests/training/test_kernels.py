@@ -32,10 +32,14 @@ def with_gradients(function, *inputs):
 
 def assert_matches_plain_distances(fused, seed, dim, width, device="cpu"):
     torch.manual_seed(seed)
-    inputs = [tensor.to(device) for tensor in (torch.randn(13, dim), torch.randn(11, dim), torch.rand(11, dim))]
+    inputs = [
+        tensor.to(device) for tensor in (torch.randn(13, dim), torch.randn(11, dim), torch.rand(11, dim))
+    ]
     candidates = torch.randint(13, (11, width), dtype=torch.int32).to(device)
     found = with_gradients(lambda points, *box: fused(points, candidates, Box(*box), 0.2), *inputs)
-    expected = with_gradients(lambda p, c, o: box_distance(p[candidates], Box(c[:, None], o[:, None]), 0.2), *inputs)
+    expected = with_gradients(
+        lambda p, c, o: box_distance(p[candidates], Box(c[:, None], o[:, None]), 0.2), *inputs
+    )
     torch.testing.assert_close(found, expected, rtol=1e-4, atol=1e-4)
 
 
@@ -71,7 +75,10 @@ def test_triton_kernels_compile_for_a_gpu(name, tmp_path, monkeypatch):
 
     from query2box.training import triton_distances
 
-    kernel, sizes = getattr(triton_distances, name), {"width": 260, "dim": 400, "tile_columns": 32, "tile_axes": 64}
+    kernel, sizes = (
+        getattr(triton_distances, name),
+        {"width": 260, "dim": 400, "tile_columns": 32, "tile_axes": 64},
+    )
     types = dict.fromkeys(kernel.arg_names, "*fp32") | {"candidates": "*i32", "alpha": "fp32"}
     source = triton.compiler.ASTSource(kernel, types | dict.fromkeys(sizes, "constexpr"), sizes)
     assert triton.compile(source, target=GPUTarget("cuda", 90, 32)).asm["cubin"]
@@ -82,7 +89,10 @@ def test_triton_kernels_compile_for_a_gpu(name, tmp_path, monkeypatch):
 def test_fused_chains(seed, dim):
     torch.manual_seed(seed)
     model = BoxModel(Architecture(dim=dim, alpha=0.2, width=4, scaled=True), 1, 1)
-    inputs, hops = (torch.randn(9, dim), torch.randn(5, 4, dim)), torch.randint(-1, 5, (9, 3), dtype=torch.int32)
+    inputs, hops = (
+        (torch.randn(9, dim), torch.randn(5, 4, dim)),
+        torch.randint(-1, 5, (9, 3), dtype=torch.int32),
+    )
     found, expected = (
         with_gradients(lambda *given, chains=chains: torch.stack(chains(model, *given, hops)), *inputs)
         for chains in (chain_boxes, plain_chain_boxes)
@@ -93,23 +103,23 @@ def test_fused_chains(seed, dim):
 def test_row_adam_on_every_row_is_torchs_adam():
     torch.manual_seed(0)
     ours = RowAdam(torch.randn(6, 2, 19))
-    theirs = torch.optim.AdamW([table := ours.table.clone()], lr=0.01, weight_decay=3)
+    theirs = torch.optim.Adam([table := ours.table.clone()], lr=0.01)
     for step in range(1, 9):
         table.grad = torch.randn(6, 2, 19)
         theirs.step()
-        ours.update(RowGradients(torch.arange(6), table.grad), step, 0.01, decay=0.03)
+        ours.update(RowGradients(torch.arange(6), table.grad), step, 0.01)
     torch.testing.assert_close(ours.table, table)
 
 
-def test_row_adam_moves_only_the_touched_rows_on_either_path(monkeypatch):
+def test_row_adam_moves_only_the_touched_rows_on_either_path():
     torch.manual_seed(0)
     start = torch.randn(6, 19)
     pieces = [RowGradients(torch.tensor(rows), torch.randn(2, 19)) for rows in ([1, 4], [4, 5])]
     total = summed(pieces)
     torch.testing.assert_close(total.values[1], pieces[0].values[1] + pieces[1].values[0])
     fused, plain = RowAdam(start.clone()), RowAdam(start.clone())
-    fused.update(total, 1, 0.1, 0.01)
-    plain.plain_update(total, 0.1 * 0.001**0.5 / 0.1, 1e-8, 0.01)
+    fused.update(total, 1, 0.1)
+    plain.plain_update(total, 0.1 * 0.001**0.5 / 0.1, 1e-8)
     torch.testing.assert_close(fused.table, plain.table, rtol=1e-3, atol=1e-4)
     assert (fused.table != start).any(1).tolist() == [False, True, False, False, True, True]
 
@@ -123,6 +133,8 @@ def test_the_papers_loss_by_hand():
 
 def test_the_sampled_softmax_by_hand():
     negatives, is_answer = torch.tensor([[5.0, 6.0, 0.0]] * 2), torch.tensor([[0, 0, 1], [1, 1, 1]]).bool()
-    loss = sampled_softmax_loss(torch.tensor([[5.0], [5.0]]), negatives, is_answer, torch.log(torch.tensor([2, 1, 1])))
+    loss = sampled_softmax_loss(
+        torch.tensor([[5.0], [5.0]]), negatives, is_answer, torch.log(torch.tensor([2, 1, 1]))
+    )
     # The first rival is drawn twice as often, so it counts half. With no rival there is nothing to learn.
     np.testing.assert_allclose(loss, [math.log(1 + 0.5 + math.exp(-1)), 0], atol=1e-6)

@@ -11,14 +11,24 @@ def problem(seed, dim, spread=1.0):
     rng = np.random.default_rng(seed)
     pool, centers = rng.normal(0, 2 / dim**0.5, (2, 300, dim)).astype(np.float32)
     boxes = BoxUnion(spread * centers[:20], np.abs(centers[20:40]), np.float32(0.2))
-    distances = box_distance(torch.tensor(pool), Box(*(torch.tensor(part)[:, None] for part in boxes[:2])), 0.2)
-    return pool, rng.normal(size=300).astype(np.float32), rng.random((20, 300)) < 0.3, boxes, distances.double().numpy()
+    distances = box_distance(
+        torch.tensor(pool), Box(*(torch.tensor(part)[:, None] for part in boxes[:2])), 0.2
+    )
+    return (
+        pool,
+        rng.normal(size=300).astype(np.float32),
+        rng.random((20, 300)) < 0.3,
+        boxes,
+        distances.double().numpy(),
+    )
 
 
 @settings(max_examples=30)
 @given(st.integers(0, 999), st.sampled_from([3, 32, 100]), st.sampled_from([1, 4]), st.floats(0, 0.999))
 def test_a_few_mined_negatives_weigh_as_much_as_the_whole_pool(seed, dim, spread, chance):
-    pool, log_odds, is_answer, boxes, distances = problem(seed, dim, spread)  # a wide spread leaves the pool's range
+    pool, log_odds, is_answer, boxes, distances = problem(
+        seed, dim, spread
+    )  # a wide spread leaves the pool's range
     columns, drawn_odds = mine(pool, log_odds, is_answer, boxes, 16, chance)
     assert not np.take_along_axis(is_answer, columns, 1).any()
     estimate = np.exp(-np.take_along_axis(distances, columns, 1) - drawn_odds).sum(1)

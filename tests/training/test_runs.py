@@ -29,12 +29,16 @@ def train(graph, out, **options):
 
 
 def top(folder, query, **options):
-    return [answer.id for answer in Engine.load(folder).answer(parse_request({"query": query, **options})).answers]
+    return [
+        answer.id for answer in Engine.load(folder).answer(parse_request({"query": query, **options})).answers
+    ]
 
 
 def at_step(monkeypatch, number, action):
     step = Learner.step
-    monkeypatch.setattr(Learner, "step", lambda self, n, pace: (n == number and action(), step(self, n, pace))[1])
+    monkeypatch.setattr(
+        Learner, "step", lambda self, n, pace: (n == number and action(), step(self, n, pace))[1]
+    )
 
 
 @pytest.fixture(scope="module")
@@ -90,7 +94,9 @@ def test_an_interrupted_run_is_usable_and_resumes_to_the_same_model(
     assert not (tmp_path / "m.partial").exists()
 
 
-def test_a_full_disk_and_then_a_crash_leave_the_last_good_checkpoint(one_file, undisturbed, tmp_path, monkeypatch):
+def test_a_full_disk_and_then_a_crash_leave_the_last_good_checkpoint(
+    one_file, undisturbed, tmp_path, monkeypatch
+):
     save_file, writes = checkpoint.save_file, iter([True])
 
     def once(tensors, path, metadata):
@@ -110,7 +116,9 @@ def test_a_full_disk_and_then_a_crash_leave_the_last_good_checkpoint(one_file, u
 
 
 def test_a_loss_that_diverges_stops_the_run(town, tmp_path, monkeypatch):
-    monkeypatch.setattr(pipeline, "choose_recipe", lambda *given: replace(choose_recipe(*given), relation_rate=1e9))
+    monkeypatch.setattr(
+        pipeline, "choose_recipe", lambda *given: replace(choose_recipe(*given), relation_rate=1e9)
+    )
     with pytest.raises(TrainingError, match="diverged at step"):
         train(town, tmp_path / "m")
     assert not list(tmp_path.iterdir())
@@ -124,7 +132,9 @@ def test_the_best_weights_are_kept(town, tmp_path, monkeypatch):
         return next(scores)
 
     monkeypatch.setattr(pipeline.Validator, "check", check)
-    monkeypatch.setattr(pipeline, "choose_schedule", lambda *_: Schedule(end_step=20, fade=0.5, next_check=10))
+    monkeypatch.setattr(
+        pipeline, "choose_schedule", lambda *_: Schedule(end_step=20, fade=0.5, next_check=10)
+    )
     assert np.array_equal(train(town, tmp_path / "m").points, seen[1])
     assert not np.array_equal(seen[1], seen[3])
 
@@ -165,7 +175,9 @@ def test_from_matches_by_name_and_never_holds_out_what_was_learned(model_folder,
     old, learned = load_model(model_folder), set(read_rows(town / "train.tsv"))
     kept = [fact for fact in town_facts() if fact[0] != "007"]
     newcomers = [(f"a newcomer {n}", "works_at", f"firm{n}") for n in range(3)]  # these shift every position
-    new = train(write_rows(tmp_path / "f.tsv", kept + newcomers), tmp_path / "m", start_from=model_folder, steps=2)
+    new = train(
+        write_rows(tmp_path / "f.tsv", kept + newcomers), tmp_path / "m", start_from=model_folder, steps=2
+    )
     held = {(new.entities.ids[h], new.relations.ids[r], new.entities.ids[t]) for h, r, t in new.valid_facts}
     assert held
     assert not held & learned
@@ -179,7 +191,9 @@ def test_two_processes_learn_as_well_as_one(town, model_folder, tmp_path):
     launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d"]
     launch += ["--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
     command = ["-m", "query2box", "train", town, "--out", tmp_path / "m", "--steps", "250", "--device", "cpu"]
-    subprocess.run([*launch, *command], check=True, env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"}, timeout=600)
+    subprocess.run(
+        [*launch, *command], check=True, env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"}, timeout=600
+    )
     two, one = load_model(tmp_path / "m"), load_model(model_folder)
     assert two.training.queries == one.training.queries
     assert two.id != one.id

@@ -41,7 +41,10 @@ def test_positives_are_answers_and_answers_among_negatives_are_marked(facts, see
 def test_positives_stay_true_when_the_edge_budget_runs_out(facts):
     graph = graph_of(facts)
     batch = Sampler(graph, replace(SAMPLING, edge_budget=1)).batch(np.random.default_rng(0))
-    assert all(np.isin(found, graph.answers(q)).all() for found, q in zip(batch.positives, queries(batch), strict=True))
+    assert all(
+        np.isin(found, graph.answers(q)).all()
+        for found, q in zip(batch.positives, queries(batch), strict=True)
+    )
 
 
 def test_heads_are_corrupted_as_often_as_tails():
@@ -54,7 +57,9 @@ def test_heads_are_corrupted_as_often_as_tails():
 @pytest.mark.parametrize(("power", "weights"), [(0, [1, 1, 1]), (0.5, [1, 2, 4]), (1, [1, 4, 16])])
 def test_negatives_follow_frequency_raised_to_a_power(power, weights):
     draw, shares = WeightedDraw(np.array([1, 4, 16]), power), np.array(weights) / sum(weights)
-    np.testing.assert_allclose(np.bincount(draw(50_000, np.random.default_rng(0))) / 50_000, shares, atol=0.01)
+    np.testing.assert_allclose(
+        np.bincount(draw(50_000, np.random.default_rng(0))) / 50_000, shares, atol=0.01
+    )
     np.testing.assert_allclose(np.exp(draw.log_odds(np.arange(3))), 3 * shares, rtol=1e-5)
 
 
@@ -68,7 +73,10 @@ def test_training_sees_the_boxes_that_serving_computes(scaled, dense):
     model, batch = initial_model(recipe, 60, 3, seed=0), Sampler(graph, SAMPLING).batch(rng)
     model.relations.normal_()
     # Serving merges an intersection's repeated inputs, which changes its box, so leave those rows out.
-    repeats = [len(str(query).split("Anchor")) - 1 < (batch.walks.anchors[row] >= 0).sum() for row, query in enumerate(queries(batch))]
+    repeats = [
+        len(str(query).split("Anchor")) - 1 < (batch.walks.anchors[row] >= 0).sum()
+        for row, query in enumerate(queries(batch))
+    ]
     box = Box(*(part[:, None] for part in model.embed(queries(batch))))
     distances = (box_distance(model.entities[ids], box, 0.2) for ids in (batch.positives, batch.negatives))
     expected = negative_sampling_loss(*distances, torch.tensor(batch.is_answer), gamma=24)
