@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from fastapi import Request
 from starlette.requests import ClientDisconnect
@@ -12,23 +12,19 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from query2box.app.errors import RETRY_SOON, RefusalError
 from query2box.app.guard import PUBLIC_PATHS
 from query2box.app.metrics import WAITING
+from query2box.app.runner import Runner
 from query2box.app.settings import Settings
-from query2box.model.limits import deadline
 
 _LARGE_BODIES = 64  # so many of the largest size may be on their way in at once
 _SMALL_BODY = 2**16  # always read, so that stalled uploads cannot lock out ordinary queries
 _REFUSALS_A_SECOND = 400
 _LONGEST_PAUSE = 0.25  # seconds
 
-Work = Callable[[bytes], bytes]
-
 
 class Admission:
-    """The work runs in threads, so that the event loop stays free for probes and refusals."""
-
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._threads = ThreadPoolExecutor(settings.threads, "engine")
+        self._runner = Runner(settings.threads)
         self._turns = asyncio.Semaphore(settings.threads)
         self._waiting = self._bytes_arriving = 0
 
@@ -36,13 +32,14 @@ class Admission:
     def full(self) -> bool:
         return self._waiting >= self._settings.max_queue and self._turns.locked()
 
-    async def run(self, request: Request, work: Work) -> bytes:
+    async def run(self, request: Request, work: Callable[[bytes], bytes]) -> bytes:
         """Turn the request's body into the reply's. A request takes no place until it has all arrived."""
         ends = time.monotonic() + self._settings.time_limit
         body = await self._read(request)
         await self._take_turn(request, ends)
+        may_block = self._waiting < self._settings.max_queue / 2 and len(body) <= _SMALL_BODY
         try:
-            return await asyncio.get_running_loop().run_in_executor(self._threads, _until, ends, work, body)
+            return await self._runner.run(partial(work, body), ends, may_block)
         finally:
             self._turns.release()
 
@@ -116,11 +113,6 @@ class LoadShedder:
             await asyncio.sleep(min(self._pausing / _REFUSALS_A_SECOND, _LONGEST_PAUSE))
         finally:
             self._pausing -= 1
-
-
-def _until(ends: float, work: Work, body: bytes) -> bytes:
-    with deadline(ends):
-        return work(body)
 
 
 def _too_large(most: int) -> RefusalError:

@@ -7,6 +7,7 @@ import pytest
 from fastapi import Request
 
 from query2box.app.errors import RefusalError
+from query2box.model.limits import check_deadline
 from tests.app.exchanges import BODY, error_of
 
 pytestmark = pytest.mark.anyio
@@ -18,6 +19,9 @@ async def busy(client):
     started, release = threading.Event(), threading.Event()
 
     def work(body):
+        if threading.current_thread() is threading.main_thread():
+            while True:  # like the engine, which the service must move off the event loop
+                check_deadline()
         started.set()
         release.wait(120)
 

@@ -28,8 +28,9 @@ def large_models(tmp_path_factory):
     return dict(zip(ids, folders, strict=True))
 
 
-def test_five_times_the_load_gets_200_or_503_in_flat_memory(model_folder):
-    bodies = [{**body, "top_k": 500} for body in sample_requests(model_folder)]
+@pytest.mark.parametrize("top_k", [10, 500])
+def test_five_times_the_load_gets_200_or_503_in_flat_memory(model_folder, top_k):
+    bodies = [{**body, "top_k": top_k} for body in sample_requests(model_folder)]
     with running_service(model_folder) as service:
         rate = OVERLOAD * capacity(service, bodies, 3)
         first, second = (overload(service, bodies, rate, 6) for _ in range(2))
