@@ -1,5 +1,6 @@
 """The box model of Ren, Hu and Leskovec (ICLR 2020): entities are points, and queries are boxes."""
 
+from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import cast
@@ -7,51 +8,35 @@ from typing import cast
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import linear
 
 from query2box.model.distance import Box, BoxUnion
 from query2box.model.manifest import Architecture
 from query2box.model.query import Anchor, Intersection, Projection, Query, ordered
 
 
-class Mlp(nn.Module):
-    def __init__(self, inputs: int, width: int, outputs: int) -> None:
-        super().__init__()
-        self.hidden, self.output = nn.Linear(inputs, width), nn.Linear(width, outputs)
+class BoxModel(nn.Module, ABC):
+    """The embeddings, and a short interpreter for queries. A subclass gives the two operators."""
 
-    def forward(self, x: Tensor) -> Tensor:
-        x = linear(x, self.hidden.weight, self.hidden.bias).relu()
-        return linear(x, self.output.weight, self.output.bias)
-
-
-class BoxModel(nn.Module):
-    def __init__(self, architecture: Architecture, entity_count: int, relation_count: int) -> None:
+    def __init__(
+        self, architecture: Architecture, entity_count: int, relation_count: int, parts: int
+    ) -> None:
         super().__init__()
         self.architecture = architecture
-        dim, width = architecture.dim, architecture.width
-        self.entities = nn.Buffer(torch.empty(entity_count, dim))
-        # A row for each direction: center, offset and, if scaled, a factor for each of the two.
-        self.relations = nn.Buffer(torch.empty(2 * relation_count, 4 if architecture.scaled else 2, dim))
-        self.attention = Mlp(2 * dim, width, dim)
-        self.set_encoder = Mlp(2 * dim, width, width)
-        self.set_decoder = Mlp(width, width, dim)
+        self.entities = nn.Buffer(torch.empty(entity_count, architecture.dim))
+        self.relations = nn.Buffer(
+            torch.empty(2 * relation_count, parts, architecture.dim)
+        )  # both directions
 
     def anchor(self, points: Tensor) -> Box:
         return Box(points, torch.zeros_like(points))
 
+    @abstractmethod
     def project(self, box: Box, relation: Sequence[Tensor]) -> Box:
-        """Add the relation's box. `relation` is the parts of its row, each (..., dim)."""
-        center, offset, *factors = relation
-        if factors:
-            box = Box(box.center * factors[0], box.offset * factors[1].abs())
-        return Box(box.center + center, box.offset + offset.abs())
+        """`relation` is the parts of its row, each (..., dim). A stored offset counts by its size."""
 
+    @abstractmethod
     def intersect(self, boxes: Box) -> Box:
-        """Attention over the centers, and the smallest offset, shrunk. `boxes` is (inputs, ..., dim)."""
-        features = torch.cat(boxes, -1)  # (inputs, ..., 2 * dim)
-        weights = self.attention(features).softmax(0)
-        gate = self.set_decoder(self.set_encoder(features).mean(0)).sigmoid()
-        return Box((weights * boxes.center).sum(0), boxes.offset.amin(0) * gate)
+        """From (inputs, ..., dim) to (..., dim)."""
 
     @torch.inference_mode()
     def embed(self, branches: Sequence[Query]) -> Box:

@@ -8,6 +8,7 @@ from query2box.model.arrays import Arrays, Floats, Ids
 from query2box.model.boxes import BoxModel
 from query2box.model.graph import Graph, build_graph
 from query2box.model.manifest import FORMAT_VERSION, Architecture, Evaluation, TrainingRecord
+from query2box.model.operators import empty_model
 from query2box.model.scan_index import Codes
 from query2box.model.vocabulary import Vocabulary
 
@@ -37,7 +38,7 @@ class TrainedModel:
 
     def box_model(self) -> BoxModel:
         """On the CPU, sharing the weights' memory."""
-        boxes = BoxModel(self.architecture, len(self.entities), len(self.relations))
+        boxes = empty_model(self.architecture, len(self.entities), len(self.relations))
         state = {name: torch.from_numpy(array) for name, array in self.weights.items()}
         boxes.load_state_dict(state, assign=True)
         return boxes

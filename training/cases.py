@@ -32,7 +32,9 @@ def sample_cases(
     for name, count in counts.items():
         drawn = np.ascontiguousarray(edges[rng.choice(len(edges), min(count, len(edges)), replace=False)])
         walks = walk_back(whole, blank_walks({name: len(drawn)}), drawn, rng)
-        for query in dict.fromkeys(walks.query(row, SHAPES[name]) for row in range(len(drawn))):
+        for query in dict.fromkeys(
+            walks.query(row, SHAPES[name]) for row in np.flatnonzero(~walks.repeats()).tolist()
+        ):
             found, true = known.answers(query), whole.answers(query)
             cases.append(Case(name, query, found, true[~contains(found, true)]))
     return cases

@@ -14,7 +14,7 @@ from query2box.training.sampling import NONE
 
 def chain_boxes(model: BoxModel, anchors: Tensor, relations: Tensor, hops: Tensor) -> Box:
     """`anchors` is (chains, dim), and `hops` is (chains, hops) rows of `relations`, padded with `NONE`."""
-    if model.architecture.scaled and anchors.device.type == "cpu":
+    if model.architecture.operators == "tuned" and anchors.device.type == "cpu":
         return Box(*_FusedChains.apply(anchors, relations, hops))  # type: ignore[no-untyped-call]
     return plain_chain_boxes(model, anchors, relations, hops)
 

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from query2box.model.boxes import BoxModel
 from query2box.model.graph import Graph
+from query2box.model.operators import empty_model
 from query2box.training.adam import RowAdam, RowGradients, summed
 from query2box.training.cores import Cores
 from query2box.training.objective import Gradients, Objective
@@ -22,7 +23,7 @@ _SMALLEST_SHARE = 256  # queries; below this, threads only wait for each other's
 def initial_model(recipe: Recipe, entity_count: int, relation_count: int, seed: int) -> BoxModel:
     with torch.random.fork_rng([]):
         torch.manual_seed(seed)
-        model = BoxModel(recipe.architecture, entity_count, relation_count)
+        model = empty_model(recipe.architecture, entity_count, relation_count)
         reach = recipe.initial_reach / recipe.architecture.dim
         model.entities.uniform_(-reach, reach)
         model.relations[:, 0].uniform_(-reach, reach)
@@ -65,7 +66,7 @@ class Learner:
         self._cores.map(update, self._shares)
         for (name, _), values in zip(self.model.named_parameters(), to_networks, strict=True):
             every_row = torch.arange(len(values), device=values.device)
-            self._optimisers[name].update(RowGradients(every_row, values), step, pace * recipe.network_rate)
+            self._optimisers[name].update(RowGradients(every_row, values), step, pace * recipe.relation_rate)
         return loss.item() / (self._team.size * len(self._shares))
 
     def tensors(self) -> dict[str, Tensor]:

@@ -1,7 +1,7 @@
 """Each query's loss, from its distances to answers and to sampled entities."""
 
 from torch import Tensor
-from torch.nn.functional import logsigmoid, softplus
+from torch.nn.functional import logsigmoid, smooth_l1_loss, softplus
 
 _NEVER = -1e4  # a logit whose exponential is zero; minus infinity would give NaN where all are masked
 
@@ -13,7 +13,21 @@ def negative_sampling_loss(positives: Tensor, negatives: Tensor, is_answer: Tens
     return -logsigmoid(gamma - positives).mean(1) - repulsion
 
 
-def sampled_softmax_loss(positives: Tensor, negatives: Tensor, is_answer: Tensor, log_odds: Tensor) -> Tensor:
-    """Cross-entropy of each answer against the wrong entities, corrected for how often those are drawn."""
-    rivals = (-negatives - log_odds).masked_fill(is_answer, _NEVER).logsumexp(1, keepdim=True)
-    return softplus(rivals + positives).mean(1)
+def rival_mass(negatives: Tensor, is_answer: Tensor, log_odds: Tensor) -> Tensor:
+    """The log of the sum of exp(-distance) over wrong entities, corrected for how often each is drawn."""
+    return (-negatives - log_odds).masked_fill(is_answer, _NEVER).logsumexp(1)
+
+
+def sampled_softmax_loss(positives: Tensor, rivals: Tensor) -> Tensor:
+    """Cross-entropy of each answer against the wrong entities. `rivals` is their `rival_mass`."""
+    return softplus(rivals[:, None] + positives).mean(1)
+
+
+def alignment_loss(rivals: Tensor, answer_counts: Tensor) -> Tensor:
+    """A softmax lets each query's distances shift freely, but a union compares them across its branches.
+
+    So pull the queries onto one scale, on which those with more known answers expect more missing ones.
+    """
+    levels, has_rivals = rivals - 0.5 * answer_counts.log(), rivals > _NEVER / 2
+    usual = (levels.detach() * has_rivals).sum() / has_rivals.sum().clamp(min=1)
+    return smooth_l1_loss(levels, usual.expand_as(levels), reduction="none") * has_rivals

@@ -14,7 +14,7 @@ from query2box.model.distance import Box, BoxUnion
 from query2box.training.adam import RowGradients
 from query2box.training.chains import chain_boxes
 from query2box.training.distances import candidate_distances
-from query2box.training.losses import negative_sampling_loss, sampled_softmax_loss
+from query2box.training.losses import alignment_loss, negative_sampling_loss, rival_mass, sampled_softmax_loss
 from query2box.training.mining import mine
 from query2box.training.presets import Recipe
 from query2box.training.sampling import NONE, SHAPES, Batch, Walks
@@ -71,7 +71,7 @@ class Objective:
         rivals = _Rivals(negatives, batch.is_answer, batch.log_odds)
         if recipe.hard_negatives and not points.is_cuda:  # a GPU can afford the whole pool
             rivals = self._mined(rivals, points, box, batch.chance)
-        losses = self._losses(points, box, self._tensor(positives), *map(self._tensor, rivals))
+        losses = self._losses(points, box, *map(self._tensor, (positives, batch.answer_counts, *rivals)))
 
         inputs = points, relations, *model.parameters()
         to_points, to_relations, *to_networks = torch.autograd.grad(
@@ -124,14 +124,17 @@ class Objective:
         columns, log_odds = mine(points.detach().numpy()[pool], log_odds, is_answer, boxes, count, chance)
         return _Rivals(pool[columns], np.take_along_axis(is_answer, columns, 1), log_odds)
 
-    def _losses(self, points: Tensor, box: Box, positives: Tensor, *rivals: Tensor) -> Tensor:
-        negatives, is_answer, log_odds = rivals
+    def _losses(self, points: Tensor, box: Box, *labels: Tensor) -> Tensor:
+        positives, answer_counts, negatives, is_answer, log_odds = labels
         candidates = torch.cat([positives, negatives.expand(len(positives), -1)], 1)
         distances = candidate_distances(points, candidates, box, self._alpha)
         to_positives, to_negatives = distances.tensor_split([positives.shape[1]], 1)
-        if self._recipe.gamma is None:
-            return sampled_softmax_loss(to_positives, to_negatives, is_answer, log_odds)
-        return negative_sampling_loss(to_positives, to_negatives, is_answer, self._recipe.gamma)
+        if self._recipe.gamma is not None:
+            return negative_sampling_loss(to_positives, to_negatives, is_answer, self._recipe.gamma)
+        rivals = rival_mass(to_negatives, is_answer, log_odds)
+        return sampled_softmax_loss(to_positives, rivals) + self._recipe.alignment * alignment_loss(
+            rivals, answer_counts
+        )
 
     def _tensor(self, array: NDArray[Any]) -> Tensor:
         return torch.from_numpy(array).to(self._model.entities.device)

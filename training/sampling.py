@@ -14,7 +14,7 @@ from query2box.training.negatives import WeightedDraw
 
 NONE = -1
 _MOST = 3  # arms in a shape, and hops in an arm
-_TRIES = 3  # to avoid walking straight back, or drawing an answer as a negative
+_TRIES = 3  # to avoid walking straight back, repeating an arm, or drawing an answer as a negative
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,12 @@ class Walks(NamedTuple):
     tails: Ids  # (queries,)
     answers: Ids  # (queries,): where each walk began
 
+    def repeats(self) -> Flags:
+        """Which queries have the same arm twice, and so are not of their shape after all."""
+        others = np.roll(np.arange(_MOST), 1)
+        same = (self.anchors == self.anchors[:, others]) & (self.hops == self.hops[:, others]).all(2)
+        return np.asarray((same & (self.anchors != NONE)).any(1))
+
     def query(self, row: int, shape: Shape) -> Query:
         arms = []
         for anchor, hops, length in zip(self.anchors[row], self.hops[row], shape.arms, strict=False):
@@ -64,6 +70,7 @@ class Batch(NamedTuple):
     negatives: Ids  # (queries, negatives), or (1, negatives) where the queries share them
     is_answer: Flags  # (queries, negatives): which of the negatives are not wrong after all
     log_odds: Floats  # of drawing each negative
+    answer_counts: Ids  # (queries,)
     chance: float  # from 0 to 1, for whatever else the step wants at random
 
 
@@ -102,17 +109,32 @@ class Sampler:
 
     def batch(self, rng: Generator) -> Batch:
         sampling, count = self._sampling, len(self._blank.tails)
-        walks = walk_back(self._graph, self._blank, self._last_edges(count, rng), rng)
+        walks = self._walks(self._blank, rng, _TRIES)
         draws = (1, 1, sampling.negatives) if sampling.shared else (_TRIES, count, sampling.negatives)
         negatives = self._negatives(draws, rng)
         picks = rng.random((count, sampling.positives))
-        positives, is_answer = np.empty(picks.shape, np.int32), np.empty((count, draws[2]), np.bool_)
+        batch = Batch(
+            walks,
+            positives=np.empty(picks.shape, np.int32),
+            negatives=negatives[0],
+            is_answer=np.empty((count, sampling.negatives), np.bool_),
+            log_odds=np.empty(negatives[0].shape, np.float32),
+            answer_counts=np.empty(count, np.int32),
+            chance=rng.random(),
+        )
         size = self._graph.entity_count + 1
         scratch = _Scratch(*np.zeros((2, size), np.bool_), *np.empty((3, size), np.int32))
-        _label(self._graph, walks, sampling.edge_budget, scratch, picks, positives, negatives, is_answer)
-        return Batch(
-            walks, positives, negatives[0], is_answer, self._negatives.log_odds(negatives[0]), rng.random()
-        )
+        _label(self._graph, sampling.edge_budget, scratch, picks, negatives[1:], batch)
+        batch.log_odds[:] = self._negatives.log_odds(batch.negatives)
+        return batch
+
+    def _walks(self, blank: Walks, rng: Generator, tries: int) -> Walks:
+        walks = walk_back(self._graph, blank, self._last_edges(len(blank.tails), rng), rng)
+        if tries > 1 and (repeats := walks.repeats()).any():
+            again = self._walks(Walks(*(part[repeats] for part in blank)), rng, tries - 1)
+            for part, new in zip(walks, again, strict=True):
+                part[repeats] = new
+        return walks
 
 
 class EdgeDraw:
@@ -219,27 +241,23 @@ def _traverse(graph: Graph, walks: Walks, row: int, budget: int, scratch: _Scrat
 
 @kernel
 def _label(
-    graph: Graph,
-    walks: Walks,
-    budget: int,
-    scratch: _Scratch,
-    picks: NDArray[np.float64],
-    positives: Ids,
-    negatives: Ids,
-    is_answer: Flags,
+    graph: Graph, budget: int, scratch: _Scratch, picks: NDArray[np.float64], spares: Ids, batch: Batch
 ) -> None:
-    """Draw each query's positives, and check its negatives. Later draws replace those that are answers."""
+    """Draw each query's positives, and check its negatives. Spares replace those that are answers."""
+    walks, seen = batch.walks, scratch.seen
     for row in range(len(picks)):
         answers = scratch.here[: _traverse(graph, walks, row, budget, scratch)]
         if not len(answers):  # the budget ran out before any was found
             answers = walks.answers[row : row + 1]
+        batch.answer_counts[row] = len(answers)
         for column in range(picks.shape[1]):
-            positives[row, column] = answers[_between(0, len(answers), picks[row, column])]
-        _set(scratch.seen, answers, True)
-        own = min(row, negatives.shape[1] - 1)
-        for column in range(negatives.shape[2]):
-            for attempt in range(1, len(negatives)):
-                if scratch.seen[negatives[0, own, column]]:
-                    negatives[0, own, column] = negatives[attempt, own, column]
-            is_answer[row, column] = scratch.seen[negatives[0, own, column]]
-        _set(scratch.seen, answers, False)
+            batch.positives[row, column] = answers[_between(0, len(answers), picks[row, column])]
+        _set(seen, answers, True)
+        negatives, is_answer = batch.negatives[min(row, len(batch.negatives) - 1)], batch.is_answer[row]
+        for spare in range(len(spares)):
+            for column in range(len(negatives)):
+                if seen[negatives[column]]:
+                    negatives[column] = spares[spare, row, column]
+        for column in range(len(negatives)):
+            is_answer[column] = seen[np.uint32(negatives[column])]  # unsigned indexes skip a check
+        _set(seen, answers, False)

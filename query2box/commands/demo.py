@@ -13,7 +13,7 @@ from query2box.app.settings import Settings, variable
 from query2box.training.options import TrainOptions
 
 WORLD = Path(__file__).parent.parent / "world"
-TRAINING = TrainOptions(steps=600, device="cpu")
+TRAINING = TrainOptions(steps=1000, device="cpu")
 
 _NEIGHBOURS = {"op": "project", "relation": "borders", "input": {"op": "entity", "id": "france"}}
 _EURO = {

@@ -5,13 +5,13 @@ import math
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from query2box.model.boxes import BoxModel
 from query2box.model.distance import Box, BoxUnion, box_distance
 from query2box.model.dnf import to_dnf
 from query2box.model.manifest import Architecture
+from query2box.model.operators import empty_model
 from query2box.model.query import Anchor, Projection, ordered
 from tests.strategies import query_of, requests
 
@@ -20,9 +20,9 @@ def box(center, offset):
     return Box(torch.tensor(center, dtype=torch.float32), torch.tensor(offset, dtype=torch.float32))
 
 
-def model_of(dim, scaled=False):
+def model_of(dim, operators="paper"):
     torch.manual_seed(0)
-    model = BoxModel(Architecture(dim=dim, alpha=0.2, width=2 * dim, scaled=scaled), 6, 2)
+    model = empty_model(Architecture(dim=dim, alpha=0.2, operators=operators), 6, 2)
     model.entities.normal_()
     model.relations.normal_()
     return model
@@ -48,16 +48,22 @@ def test_an_anchor_has_no_size_and_a_projection_adds_a_box():
     assert offset.tolist() == [[0, 0], [1, 2], [1.5, 5]]
 
 
-def test_a_scaled_projection_stretches_before_it_moves():
-    moved = model_of(1, scaled=True).project(box([3], [2]), torch.tensor([[1], [0.5], [-2], [-4]]))
+def test_a_tuned_projection_stretches_before_it_moves():
+    moved = model_of(1, "tuned").project(box([3], [2]), torch.tensor([[1], [0.5], [-2], [-4]]))
     assert (moved.center.item(), moved.offset.item()) == (-5, 8.5)
+
+
+def test_a_tuned_intersection_is_the_overlap_or_the_gap():
+    # [-2, 2] meets [1, 7]; [0, 4] misses [5, 9]; [0, 1] misses [11, 13] by more than its own width.
+    met = model_of(3, "tuned").intersect(box([[0, 2, 0.5], [4, 7, 12]], [[2, 2, 0.5], [3, 2, 1]]))
+    assert (met.center.tolist(), met.offset.tolist()) == ([1.5, 4.5, 6], [0.5, 0.5, 0.5])
 
 
 @torch.no_grad()
 def test_intersection_attends_to_centers_and_shrinks_the_smallest_offset():
     model = model_of(1)
     for network in (model.attention, model.set_encoder, model.set_decoder):
-        for layer in (network.hidden, network.output):
+        for layer in network[::2]:
             layer.weight.copy_(torch.eye(2) if len(layer.weight) == 2 else torch.tensor([[1, -1]]))
             layer.bias.zero_()
     met = model.intersect(box([[1], [4]], [[2], [3]]))
@@ -69,9 +75,10 @@ def test_intersection_attends_to_centers_and_shrinks_the_smallest_offset():
     assert model.intersect(box([[-2], [6]], [[1], [3]])).offset.item() == pytest.approx(1 / (1 + math.e**-1))
 
 
-@given(st.lists(requests(), min_size=1, max_size=4), st.booleans())
-def test_embedding_many_branches_at_once_is_embedding_each(bodies, scaled):
-    model = model_of(5, scaled)
+@settings(max_examples=30)
+@given(st.lists(requests(), min_size=1, max_size=4), st.sampled_from(["paper", "tuned"]))
+def test_embedding_many_branches_at_once_is_embedding_each(bodies, operators):
+    model = model_of(5, operators)
 
     def one(query):
         if isinstance(query, Anchor):

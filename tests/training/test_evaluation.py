@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 import torch
 
-from query2box.model.boxes import BoxModel
 from query2box.model.engine import Engine
 from query2box.model.errors import InputError
 from query2box.model.folder import load_model
 from query2box.model.graph import build_graph
 from query2box.model.manifest import Architecture
+from query2box.model.operators import empty_model
 from query2box.model.query import Anchor, Projection, union
 from query2box.model.request import parse_request
 from query2box.model.strings import Strings
@@ -59,7 +59,7 @@ def test_set_figures_count_known_and_hard_answers():
 
 
 def test_means_go_over_answers_then_queries_then_shapes():
-    boxes = BoxModel(Architecture(dim=1, alpha=0.2, width=2, scaled=False), 6, 1)
+    boxes = empty_model(Architecture(dim=1, alpha=0.2, operators="paper"), 6, 1)
     boxes.entities.copy_(torch.tensor([[0], [1], [3], [7], [15], [31]]))
     boxes.relations.zero_()
     hop, either = Projection(0, Anchor(0)), union([Anchor(0), Anchor(5)])

@@ -12,13 +12,13 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from query2box.model.boxes import BoxModel
 from query2box.model.distance import Box, box_distance
 from query2box.model.manifest import Architecture
+from query2box.model.operators import empty_model
 from query2box.training.adam import RowAdam, RowGradients, summed
 from query2box.training.chains import chain_boxes, plain_chain_boxes
 from query2box.training.distances import candidate_distances
-from query2box.training.losses import negative_sampling_loss, sampled_softmax_loss
+from query2box.training.losses import alignment_loss, negative_sampling_loss, rival_mass, sampled_softmax_loss
 
 seeds, dims = st.integers(0, 2**20), st.integers(1, 70)
 
@@ -88,7 +88,7 @@ def test_triton_kernels_compile_for_a_gpu(name, tmp_path, monkeypatch):
 @given(seeds, dims)
 def test_fused_chains(seed, dim):
     torch.manual_seed(seed)
-    model = BoxModel(Architecture(dim=dim, alpha=0.2, width=4, scaled=True), 1, 1)
+    model = empty_model(Architecture(dim=dim, alpha=0.2, operators="tuned"), 1, 1)
     inputs, hops = (
         (torch.randn(9, dim), torch.randn(5, 4, dim)),
         torch.randint(-1, 5, (9, 3), dtype=torch.int32),
@@ -133,8 +133,13 @@ def test_the_papers_loss_by_hand():
 
 def test_the_sampled_softmax_by_hand():
     negatives, is_answer = torch.tensor([[5.0, 6.0, 0.0]] * 2), torch.tensor([[0, 0, 1], [1, 1, 1]]).bool()
-    loss = sampled_softmax_loss(
-        torch.tensor([[5.0], [5.0]]), negatives, is_answer, torch.log(torch.tensor([2, 1, 1]))
-    )
+    rivals = rival_mass(negatives, is_answer, torch.log(torch.tensor([2, 1, 1])))
+    loss = sampled_softmax_loss(torch.tensor([[5.0], [5.0]]), rivals)
     # The first rival is drawn twice as often, so it counts half. With no rival there is nothing to learn.
     np.testing.assert_allclose(loss, [math.log(1 + 0.5 + math.exp(-1)), 0], atol=1e-6)
+
+
+def test_the_alignment_loss_by_hand():
+    rivals = torch.tensor([-10, -13 + math.log(3), -11.5, -1e4])
+    # Nine answers account for log 3, so the levels lie 1.5 either side of the third. The last has no rival.
+    np.testing.assert_allclose(alignment_loss(rivals, torch.tensor([1, 9, 1, 1])), [1, 1, 0, 0], atol=1e-5)

@@ -33,6 +33,7 @@ def test_positives_are_answers_and_answers_among_negatives_are_marked(facts, see
     for row, query in enumerate(queries(batch)):
         answers = graph.answers(query)
         assert np.isin([batch.walks.answers[row], *batch.positives[row]], answers).all()
+        assert batch.answer_counts[row] == len(answers)
         assert np.array_equal(batch.is_answer[row], np.isin(batch.negatives[0 if shared else row], answers))
 
 
@@ -63,22 +64,19 @@ def test_negatives_follow_frequency_raised_to_a_power(power, weights):
     np.testing.assert_allclose(np.exp(draw.log_odds(np.arange(3))), 3 * shares, rtol=1e-5)
 
 
-@pytest.mark.parametrize("scaled", [False, True])
+@pytest.mark.parametrize("operators", ["paper", "tuned"])
 @pytest.mark.parametrize("dense", [False, True])
-def test_training_sees_the_boxes_that_serving_computes(scaled, dense):
+def test_training_sees_the_boxes_that_serving_computes(operators, dense):
     rng = np.random.default_rng(0)
     graph = build_graph(np.unique(rng.integers([60, 3, 60], size=(150, 3), dtype=np.int32), axis=0), 60, 3)
-    architecture = PAPER.architecture.model_copy(update={"dim": 8, "width": 16, "scaled": scaled})
+    architecture = PAPER.architecture.model_copy(update={"dim": 8, "operators": operators})
     recipe = replace(PAPER, architecture=architecture, sampling=SAMPLING, dense=dense)
     model, batch = initial_model(recipe, 60, 3, seed=0), Sampler(graph, SAMPLING).batch(rng)
     model.relations.normal_()
     # Serving merges an intersection's repeated inputs, which changes its box, so leave those rows out.
-    repeats = [
-        len(str(query).split("Anchor")) - 1 < (batch.walks.anchors[row] >= 0).sum()
-        for row, query in enumerate(queries(batch))
-    ]
+    kept = ~batch.walks.repeats()
     box = Box(*(part[:, None] for part in model.embed(queries(batch))))
     distances = (box_distance(model.entities[ids], box, 0.2) for ids in (batch.positives, batch.negatives))
     expected = negative_sampling_loss(*distances, torch.tensor(batch.is_answer), gamma=24)
     found = Objective(model, recipe, MIX).gradients(batch).losses
-    torch.testing.assert_close(found[~np.array(repeats)], expected[~np.array(repeats)])
+    torch.testing.assert_close(found[kept], expected[kept])
