@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from query2box.model.boxes import BoxModel
 from query2box.model.folder import save_model
 from query2box.model.graph import build_graph
 from query2box.model.manifest import Architecture, TrainingRecord
+from query2box.model.operators import empty_model
 from query2box.model.scan_index import quantise
 from query2box.model.trained import TrainedModel
 from query2box.model.vocabulary import Vocabulary
@@ -24,7 +24,7 @@ def write_untrained(folder: Path, ids: Iterable[str], dim: int = 16, degree: int
     """Returns the model's id."""
     ids, random = sorted(ids), np.random.default_rng(seed)
     architecture = Architecture(dim=dim, alpha=0.2, operators="tuned")
-    state = BoxModel(architecture, len(ids), len(RELATIONS)).state_dict()
+    state = empty_model(architecture, len(ids), len(RELATIONS)).state_dict()
     weights = {name: random.standard_normal(tuple(value.shape), np.float32) for name, value in state.items()}
     heads = np.repeat(np.arange(len(ids)), degree)
     steps = np.tile(np.arange(degree), len(ids))
