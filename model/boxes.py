@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import cast
+from typing import ClassVar, cast
 
 import numpy as np
 import torch
@@ -17,15 +17,13 @@ from query2box.model.query import Anchor, Intersection, Projection, Query, order
 class BoxModel(nn.Module, ABC):
     """The embeddings, and a short interpreter for queries. A subclass gives the two operators."""
 
-    def __init__(
-        self, architecture: Architecture, entity_count: int, relation_count: int, parts: int
-    ) -> None:
+    relation_parts: ClassVar[int]
+
+    def __init__(self, architecture: Architecture, entity_count: int, relation_count: int) -> None:
         super().__init__()
-        self.architecture = architecture
-        self.entities = nn.Buffer(torch.empty(entity_count, architecture.dim))
-        self.relations = nn.Buffer(
-            torch.empty(2 * relation_count, parts, architecture.dim)
-        )  # both directions
+        self.architecture, dim = architecture, architecture.dim
+        self.entities = nn.Buffer(torch.empty(entity_count, dim))
+        self.relations = nn.Buffer(torch.empty(2 * relation_count, self.relation_parts, dim))  # each way
 
     def anchor(self, points: Tensor) -> Box:
         return Box(points, torch.zeros_like(points))

@@ -10,6 +10,7 @@ FORMAT_VERSION = 1
 class Architecture(BaseModel, frozen=True):
     dim: int = Field(ge=1)
     alpha: float = Field(ge=0, le=1)  # the weight of distance inside a box
+    width: int = Field(ge=1)  # of the intersection networks; the paper's is 2 * dim
     operators: Literal["paper", "tuned"]
 
 

@@ -66,7 +66,7 @@ class Learner:
         self._cores.map(update, self._shares)
         for (name, _), values in zip(self.model.named_parameters(), to_networks, strict=True):
             every_row = torch.arange(len(values), device=values.device)
-            self._optimisers[name].update(RowGradients(every_row, values), step, pace * recipe.relation_rate)
+            self._optimisers[name].update(RowGradients(every_row, values), step, pace * recipe.network_rate)
         return loss.item() / (self._team.size * len(self._shares))
 
     def tensors(self) -> dict[str, Tensor]:

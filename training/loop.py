@@ -21,13 +21,13 @@ _DIVERGED = 1e6
 
 class Loop:
     def __init__(self, run: Run, learner: Learner, team: Team, terminal: Terminal) -> None:
-        self._run, self._learner, self._team, self._terminal = run, learner, team, terminal
+        self.run, self.learner, self.team, self.terminal = run, learner, team, terminal
         self._best: dict[str, Tensor] = {}
         self._losses: list[float] = []
 
     def step(self, pace: float) -> None:
-        run = self._run
-        loss = self._learner.step(run.steps + 1, pace)
+        run = self.run
+        loss = self.learner.step(run.steps + 1, pace)
         if not loss < _DIVERGED:
             raise TrainingError(
                 f"Training diverged at step {run.steps:,}: the loss is {loss:.3g}. Try another --seed."
@@ -38,13 +38,13 @@ class Loop:
 
     def finish(self, validator: Validator | None, checkpoint: Callable[[], None]) -> bool:
         """Run to the schedule's end, and keep the best weights. False if interrupted before that."""
-        schedule = self._run.schedule
+        schedule = self.run.schedule
         origin = time.monotonic() - schedule.seconds
         checkpoint_due = time.monotonic() + _CHECKPOINT_SECONDS
-        with self._terminal.progress(schedule) as show:
+        with self.terminal.progress(schedule) as show:
             while True:
                 schedule.seconds = time.monotonic() - origin
-                pace, interrupted = self._team.from_leader([schedule.pace, self._terminal.interrupted])
+                pace, interrupted = self.team.from_leader([schedule.pace, self.terminal.interrupted])
                 if not pace:
                     break
                 if interrupted:
@@ -52,7 +52,7 @@ class Loop:
                 self.step(pace)
                 if schedule.step == schedule.next_check:
                     self._check(validator)
-                if self._team.leads and (now := time.monotonic()) > checkpoint_due:
+                if self.team.leads and (now := time.monotonic()) > checkpoint_due:
                     checkpoint()
                     checkpoint_due = now + max(
                         _CHECKPOINT_SECONDS, (time.monotonic() - now) / _CHECKPOINT_SHARE
@@ -61,27 +61,27 @@ class Loop:
         if self._losses:
             self._check(validator)
         if self._best:
-            self._learner.model.load_state_dict(self._best)
+            self.learner.model.load_state_dict(self._best)
             self._best = {}
         return True
 
     def tensors(self) -> dict[str, Tensor]:
-        return self._learner.tensors() | {f"best.{name}": tensor for name, tensor in self._best.items()}
+        return self.learner.tensors() | {f"best.{name}": tensor for name, tensor in self._best.items()}
 
     def restore(self, tensors: dict[str, Tensor]) -> None:
-        for name, tensor in self._learner.tensors().items():
+        for name, tensor in self.learner.tensors().items():
             tensor.copy_(tensors[name])
         best = (name for name in tensors if name.startswith("best."))
         self._best = {name.removeprefix("best."): tensors[name].clone() for name in best}
 
     def _check(self, validator: Validator | None) -> None:
-        run, model = self._run, self._learner.model
+        run, model = self.run, self.learner.model
         mrr = validator.check(model) if validator else None
-        if mrr is not None and (mrr := self._team.from_leader(mrr)) > run.best_mrr:
+        if mrr is not None and (mrr := self.team.from_leader(mrr)) > run.best_mrr:
             run.best_mrr, self._best = mrr, {}  # freed first: on a large graph it is a gigabyte
             self._best = {name: tensor.to("cpu", copy=True) for name, tensor in model.state_dict().items()}
         point = Point(step=run.steps, seconds=run.seconds(), loss=float(np.mean(self._losses)), mrr=mrr)
         run.curve.append(point)
         run.schedule.checked(mrr)
         self._losses.clear()
-        self._terminal.show_check(point, run.schedule)
+        self.terminal.show_check(point, run.schedule)

@@ -17,7 +17,8 @@ class Recipe:
     gamma: float | None  # the margin of the paper's loss; None for the sampled softmax
     initial_reach: float  # first values lie within this, over the dimension
     entity_rate: float
-    relation_rate: float  # and of the paper's networks
+    relation_rate: float
+    network_rate: float
     dense: bool = False  # whether Adam also moves the rows that a step did not touch
     hard_negatives: int = 0  # mined for each query from the shared ones; 0 keeps them all
     alignment: float = 0.0  # the weight of `alignment_loss`, beside the sampled softmax
@@ -34,7 +35,7 @@ class Update:
 
 
 PAPER = Recipe(
-    Architecture(dim=400, alpha=0.2, operators="paper"),
+    Architecture(dim=400, alpha=0.2, width=800, operators="paper"),
     Sampling(
         mix=dict.fromkeys(["1p", "2p", "3p", "2i", "3i"], 512),
         positives=1,
@@ -48,6 +49,7 @@ PAPER = Recipe(
     initial_reach=26,
     entity_rate=1e-4,
     relation_rate=1e-4,
+    network_rate=1e-4,
     dense=True,
 )
 _PAPER_EPOCHS = 250
@@ -61,7 +63,7 @@ _FADE = 0.7
 def tuned_recipe(dim: int, batch_size: int, pool: int) -> Recipe:
     """Distances sum over dimensions, so the same change of distance takes a smaller step in each."""
     return Recipe(
-        Architecture(dim=dim, alpha=0.2, operators="tuned"),
+        Architecture(dim=dim, alpha=0.2, width=32, operators="tuned"),
         Sampling(
             mix={shape: share * batch_size // sum(_SHARES.values()) for shape, share in _SHARES.items()},
             positives=8,
@@ -75,6 +77,7 @@ def tuned_recipe(dim: int, batch_size: int, pool: int) -> Recipe:
         initial_reach=10,
         entity_rate=0.8 / dim,
         relation_rate=0.6 / dim,
+        network_rate=1e-3,
         hard_negatives=12,
         alignment=0.15,
         anchor_noise=0.15,

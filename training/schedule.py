@@ -48,6 +48,9 @@ class Schedule(BaseModel):
             )
         return self.peak * min(shares)
 
+    def end_within(self, seconds: float) -> None:
+        self.end_seconds = min(self.end_seconds, self.seconds + max(seconds, 0.1))
+
     def checked(self, mrr: float | None) -> None:
         self.next_check = round(self.step * _CHECK_GROWTH)
         if mrr is None or not self.stops_early or self.progress > 1 - self.fade or self.plateau_step:

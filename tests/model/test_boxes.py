@@ -22,7 +22,7 @@ def box(center, offset):
 
 def model_of(dim, operators="paper"):
     torch.manual_seed(0)
-    model = empty_model(Architecture(dim=dim, alpha=0.2, operators=operators), 6, 2)
+    model = empty_model(Architecture(dim=dim, alpha=0.2, width=2 * dim, operators=operators), 6, 2)
     model.entities.normal_()
     model.relations.normal_()
     return model
@@ -53,17 +53,19 @@ def test_a_tuned_projection_stretches_before_it_moves():
     assert (moved.center.item(), moved.offset.item()) == (-5, 8.5)
 
 
-def test_a_tuned_intersection_is_the_overlap_or_the_gap():
-    # [-2, 2] meets [1, 7]; [0, 4] misses [5, 9]; [0, 1] misses [11, 13] by more than its own width.
-    met = model_of(3, "tuned").intersect(box([[0, 2, 0.5], [4, 7, 12]], [[2, 2, 0.5], [3, 2, 1]]))
-    assert (met.center.tolist(), met.offset.tolist()) == ([1.5, 4.5, 6], [0.5, 0.5, 0.5])
+@torch.no_grad()
+def test_a_tuned_intersection_starts_out_nearer_the_narrower_box():
+    model = model_of(1, "tuned")
+    model.attention.output.weight.zero_()
+    # Weights go by 1 / (offset + 2): 1/3 against 1/9.
+    assert model.intersect(box([[0], [4]], [[1], [7]])).center.item() == pytest.approx(1)
 
 
 @torch.no_grad()
 def test_intersection_attends_to_centers_and_shrinks_the_smallest_offset():
     model = model_of(1)
     for network in (model.attention, model.set_encoder, model.set_decoder):
-        for layer in network[::2]:
+        for layer in (network.hidden, network.output):
             layer.weight.copy_(torch.eye(2) if len(layer.weight) == 2 else torch.tensor([[1, -1]]))
             layer.bias.zero_()
     met = model.intersect(box([[1], [4]], [[2], [3]]))

@@ -59,7 +59,7 @@ def test_set_figures_count_known_and_hard_answers():
 
 
 def test_means_go_over_answers_then_queries_then_shapes():
-    boxes = empty_model(Architecture(dim=1, alpha=0.2, operators="paper"), 6, 1)
+    boxes = empty_model(Architecture(dim=1, alpha=0.2, width=2, operators="paper"), 6, 1)
     boxes.entities.copy_(torch.tensor([[0], [1], [3], [7], [15], [31]]))
     boxes.relations.zero_()
     hop, either = Projection(0, Anchor(0)), union([Anchor(0), Anchor(5)])

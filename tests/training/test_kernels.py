@@ -88,7 +88,7 @@ def test_triton_kernels_compile_for_a_gpu(name, tmp_path, monkeypatch):
 @given(seeds, dims)
 def test_fused_chains(seed, dim):
     torch.manual_seed(seed)
-    model = empty_model(Architecture(dim=dim, alpha=0.2, operators="tuned"), 1, 1)
+    model = empty_model(Architecture(dim=dim, alpha=0.2, width=2, operators="tuned"), 1, 1)
     inputs, hops = (
         (torch.randn(9, dim), torch.randn(5, 4, dim)),
         torch.randint(-1, 5, (9, 3), dtype=torch.int32),

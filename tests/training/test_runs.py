@@ -166,8 +166,8 @@ def test_the_paper_preset_has_the_papers_shapes(tmp_path):
     model = train(write_rows(tmp_path / "f.tsv", town_facts()[:100]), tmp_path / "m", preset="paper", steps=1)
     shapes = {name: array.shape for name, array in model.weights.items()}
     assert shapes["relations"][1:] == (2, 400)
-    assert shapes["attention.0.weight"] == shapes["set_encoder.2.weight"] == (800, 800)
-    assert shapes["attention.2.weight"] == shapes["set_decoder.2.weight"] == (400, 800)
+    assert shapes["attention.hidden.weight"] == shapes["set_encoder.output.weight"] == (800, 800)
+    assert shapes["attention.output.weight"] == shapes["set_decoder.output.weight"] == (400, 800)
     assert (model.architecture.alpha, model.training.queries) == (0.2, 5 * 512)
 
 

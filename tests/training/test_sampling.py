@@ -69,7 +69,7 @@ def test_negatives_follow_frequency_raised_to_a_power(power, weights):
 def test_training_sees_the_boxes_that_serving_computes(operators, dense):
     rng = np.random.default_rng(0)
     graph = build_graph(np.unique(rng.integers([60, 3, 60], size=(150, 3), dtype=np.int32), axis=0), 60, 3)
-    architecture = PAPER.architecture.model_copy(update={"dim": 8, "operators": operators})
+    architecture = PAPER.architecture.model_copy(update={"dim": 8, "width": 16, "operators": operators})
     recipe = replace(PAPER, architecture=architecture, sampling=SAMPLING, dense=dense)
     model, batch = initial_model(recipe, 60, 3, seed=0), Sampler(graph, SAMPLING).batch(rng)
     model.relations.normal_()
