@@ -75,7 +75,8 @@ def test_twenty_reloads_under_load(large_models, tmp_path, workers):
     assert {result["model"] for result in results} == expected.keys()
     assert all(result["answers"] == expected[result["model"]] for result in results)
     # The least of each five, as a request in flight may still hold the old model.
-    assert min(memory[-5:]) - min(memory[5:10]) < 15 * MB
+    # The allocator wanders by up to 20 MB. Leaking just the index, each time, would add over 50.
+    assert min(memory[-5:]) - min(memory[:5]) < 35 * MB
 
 
 def test_a_second_worker_adds_no_copy_of_the_model(large_models, tmp_path):

@@ -23,7 +23,7 @@ def numbered(count: int) -> list[str]:
 def write_untrained(folder: Path, ids: Iterable[str], dim: int = 16, degree: int = 5, seed: int = 0) -> str:
     """Returns the model's id."""
     ids, random = sorted(ids), np.random.default_rng(seed)
-    architecture = Architecture(dim=dim, alpha=0.2, operators="tuned")
+    architecture = Architecture(dim=dim, alpha=0.2, width=16, operators="tuned")
     state = empty_model(architecture, len(ids), len(RELATIONS)).state_dict()
     weights = {name: random.standard_normal(tuple(value.shape), np.float32) for name, value in state.items()}
     heads = np.repeat(np.arange(len(ids)), degree)
