@@ -75,8 +75,9 @@ def readable_ids(things: set[Thing]) -> dict[Thing, str]:
     return ids
 
 
-def write(name: str, rows: Iterable[tuple[str, ...]]) -> None:
-    (WORLD / name).write_text("".join("\t".join(row) + "\n" for row in sorted(rows)), encoding="utf-8")
+def write(name: str, header: str, rows: Iterable[tuple[str, ...]]) -> None:
+    lines = ["\t".join(row) + "\n" for row in (header.split(), *sorted(rows))]
+    (WORLD / name).write_text("".join(lines), encoding="utf-8")
 
 
 def main() -> None:
@@ -85,10 +86,10 @@ def main() -> None:
     named = {(ids[head], relation, ids[tail]) for head, relation, tail in found}
     if not named >= LEFT_OUT:
         raise SystemExit(f"These are not facts of the sources: {LEFT_OUT - named}")
-    write("train.tsv", named - LEFT_OUT)
-    write("test.tsv", LEFT_OUT)
-    write("labels.tsv", {id: name for (_, name, _), id in sorted(ids.items())}.items())
-    write("types.tsv", {(id, kind) for (kind, _, _), id in ids.items()})
+    write("train.tsv", "head relation tail", named - LEFT_OUT)
+    write("test.tsv", "head relation tail", LEFT_OUT)
+    write("labels.tsv", "id label", {id: name for (_, name, _), id in sorted(ids.items())}.items())
+    write("types.tsv", "id type", {(id, kind) for (kind, _, _), id in ids.items()})
 
 
 if __name__ == "__main__":

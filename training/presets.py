@@ -120,7 +120,8 @@ def choose_schedule(
         most = int(NEVER)
     elif update and update.new_share < 0.5:
         most = max(200, round(min(most, update.steps) * (0.05 + 1.5 * update.new_share)))
-    return Schedule(end_step=most, fade=_FADE, peak=peak, stops_early=can_validate)
+    first_check = max(200, graph.fact_count // batch_size)
+    return Schedule(end_step=most, fade=_FADE, peak=peak, stops_early=can_validate, next_check=first_check)
 
 
 def absorbing_schedule(before: Schedule) -> Schedule:

@@ -4,10 +4,9 @@ from pydantic import BaseModel
 
 NEVER = 1e15
 _WARM_UP_STEPS = 30
-_FIRST_CHECK = 200
 _CHECK_GROWTH = 1.3  # checks thin out, so they cost little, and "no gain" means the same early and late
 _LEAST_GAIN = 0.002  # in validation MRR
-_PATIENCE = 2  # checks
+_PATIENCE = 3  # checks; with two, noise alone ended runs that were still improving
 _LAST_FADE = (
     0.4  # once validation stops improving, the rate falls to zero over this many steps for each taken
 )
@@ -24,7 +23,7 @@ class Schedule(BaseModel):
 
     step: int = 0
     seconds: float = 0.0
-    next_check: int = _FIRST_CHECK
+    next_check: int = 200
     mark: float = 0.0  # the validation MRR at the last real gain
     stale_checks: int = 0
     plateau_step: int | None = None

@@ -15,9 +15,9 @@ from query2box.training.packaging import Packager
 from query2box.training.sampling import SHAPES
 from query2box.training.splitting import FEWEST_HELD_OUT
 
-_PAIRS_IN_A_CHECK = 2e7  # of a query and an entity: about a second on two cores
+_PAIRS_IN_A_CHECK = 6e7  # of a query and an entity: about two seconds on two cores
 _PAIRS_A_SECOND = 6e4  # of the time allowed, so that a short run is not spent on checks
-FINAL_COST = 12  # of the last check and `final` together, in checks
+FINAL_COST = 7  # of the last check and `final` together, in checks
 
 
 class Validator:
@@ -25,7 +25,7 @@ class Validator:
         """The samples are as large as the graph's size and the time allowed permit."""
         self._data, self._cores = data, cores
         affordable = min(_PAIRS_IN_A_CHECK, _PAIRS_A_SECOND * seconds) / data.sizes[0] / len(SHAPES)
-        fewest, most = min(40, 2 + seconds / 30), min(200, 20 + seconds)
+        fewest, most = min(60, 2 + seconds / 20), min(300, 20 + seconds)
         self._per_shape = int(np.clip(affordable, fewest, most))
 
     def check(self, model: BoxModel) -> float | None:
@@ -43,7 +43,7 @@ class Validator:
             ordinary = sample_cases(data.train_graph, data.whole_graph, data.whole_graph.facts(), counts, rng)
             weights = fit_radius(measure(model, self._check_cases + ordinary, radius_lesson, self._cores))
         # Far more of one hop, as those are also split by relation.
-        cases = self._cases(dict.fromkeys(SHAPES, 2 * self._per_shape) | {"1p": 20 * self._per_shape}, seed=2)
+        cases = self._cases(dict.fromkeys(SHAPES, self._per_shape) | {"1p": 10 * self._per_shape}, seed=2)
         return weights, evaluate(model, weights, cases, data.train_graph, data.relations.ids, self._cores)
 
     @cached_property

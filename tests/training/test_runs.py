@@ -146,12 +146,12 @@ def test_the_rate_warms_up_holds_and_falls_to_zero_by_steps_or_time():
 
 
 def test_training_fades_out_once_validation_stops_improving():
-    schedule, scores = Schedule(fade=0.5, stops_early=True), iter([0.1, 0.2, 0.2, 0.25, 0.25, 0.24, 0.3])
+    schedule, scores = Schedule(fade=0.5, stops_early=True), iter([0.1, 0.2, 0.2, 0.25, 0.25, 0.24, 0.251, 0.3])
     while pace := schedule.pace:
         schedule.step += 1
         if schedule.step == schedule.next_check:
             schedule.checked(next(scores))
-    assert (schedule.plateau_step, schedule.step, pace) == (742, 1039, 0)
+    assert (schedule.plateau_step, schedule.step, pace) == (965, 1351, 0)
 
 
 def test_a_single_fact_trains_and_says_that_accuracy_is_unmeasured(tmp_path):
