@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from query2box.model.devices import DeviceName
 from query2box.model.errors import SettingError
 from query2box.model.limits import Limits
 
@@ -29,7 +30,7 @@ class Settings(BaseSettings, Limits, frozen=True):  # type: ignore[misc]  # Base
     workers: int = Field(default=1, ge=1, description="Processes. Give each a core; they share the model.")
     watch: bool = Field(default=False, description="Swap in each new model that appears at the path.")
     index: Literal["auto", "flat"] = Field(default="auto", description="`auto` is the fast scan.")
-    device: Literal["auto", "cpu", "cuda"] = Field(default="auto", description="Where torch computes.")
+    device: DeviceName = Field(default="auto", description="Where torch computes.")
 
     api_keys: Secrets = Field(default=(), description="Keys that clients must send. Prefer the variable.")
     open: bool = Field(default=False, description="Serve beyond loopback without keys.")

@@ -21,6 +21,11 @@ RUN pip install --no-deps /source \
  && /source/docker/compile-kernels
 
 FROM ${BASE}
+ARG FLAVOR=cpu
+# Triton builds its launcher on first use.
+RUN if [ "$FLAVOR" = cuda ]; then \
+        apt-get update && apt-get install -y --no-install-recommends gcc libc6-dev && rm -rf /var/lib/apt/lists/*; \
+    fi
 COPY --from=build /opt/query2box /opt/query2box
 COPY docker/entrypoint /usr/local/bin/query2box
 RUN useradd --uid 10001 --no-create-home query2box && install -d -o 10001 /model /work

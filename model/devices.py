@@ -1,15 +1,18 @@
 """Where torch computes."""
 
-from typing import Literal
-
-import torch
+from typing import TYPE_CHECKING, Literal
 
 from query2box.model.errors import SettingError
+
+if TYPE_CHECKING:
+    import torch
 
 DeviceName = Literal["auto", "cpu", "cuda"]
 
 
-def choose_device(name: DeviceName) -> torch.device:
+def choose_device(name: DeviceName) -> "torch.device":
+    import torch  # late, as the command line imports `DeviceName`
+
     if name == "cpu":
         return torch.device("cpu")
     if torch.cuda.is_available():

@@ -21,6 +21,10 @@ class TrainingError(Query2BoxError):
     """Training could not produce a usable model."""
 
 
+class InterruptedTrainingError(TrainingError):
+    """The user stopped it."""
+
+
 class QueryError(Query2BoxError):
     """A request cannot be answered as written. `path` is the place in it, such as `query.input.id`."""
 

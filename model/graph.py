@@ -64,7 +64,7 @@ class Graph(NamedTuple):
                 check_deadline()
                 reached = np.empty(self.entity_count + 1, np.int32)
                 seen = np.zeros(self.entity_count, np.bool_)
-                count = follow(self, sources, relation, len(self.targets), seen, reached)
+                count = follow(self, sources, relation, seen, reached, len(self.targets), 0.0)
                 return np.sort(reached[:count])
             case Union(inputs):
                 return self._union(inputs)
@@ -109,6 +109,12 @@ def build_graph(facts: Ids, entity_count: int, relation_count: int) -> Graph:
     return Graph(entity_starts, (fans % directions).astype(np.int32), fan_starts, targets)
 
 
+def both_ways(facts: Ids) -> Ids:
+    """(2 * facts, 3): source, directed relation, target."""
+    heads, relations, tails = facts.T
+    return np.hstack([[heads, 2 * relations, tails], [tails, 2 * relations + 1, heads]]).T
+
+
 def contains(members: Ids, entities: Ids) -> Flags:
     """Which of the entities are among the sorted members."""
     if not len(members):
@@ -136,22 +142,25 @@ def fan_span(graph: Graph, source: int, relation: int) -> tuple[int, int]:
 
 
 @kernel
-def follow(graph: Graph, sources: Ids, relation: int, budget: int, seen: Flags, reached: Ids) -> int:
-    """Write the distinct targets to `reached` and count them, reading at most `budget` edges.
+def follow(
+    graph: Graph, sources: Ids, relation: int, seen: Flags, reached: Ids, budget: int, chance: float
+) -> int:
+    """Write the distinct targets to `reached`, and count them.
 
+    Past `budget` edges, it reads a sample that `chance`, from 0 to 1, picks, and in which no id is favoured.
     `seen` is scratch space, all False before and after. `reached` has room for every entity and one more.
     """
-    count, targets = 0, graph.targets
-    for source in sources:
-        start, stop = fan_span(graph, source, relation)
-        stop = min(stop, start + budget)
-        for edge in range(start, stop):
+    count, targets, first = 0, graph.targets, int(chance * len(sources))
+    for turn in range(first, first + len(sources)):
+        start, stop = fan_span(graph, sources[turn if turn < len(sources) else turn - len(sources)], relation)
+        stride = 1 if stop - start <= budget else (stop - start) // budget + 1
+        for edge in range(start + int(chance * stride), stop, stride):
             target = np.uint32(targets[np.uint64(edge)])  # unsigned indexes skip a check
             reached[count] = target  # kept only if it is new: a branch here could not be predicted
             count += not seen[target]
             seen[target] = True
         budget -= stop - start
-        if budget == 0:
+        if budget <= 0:
             break
     for position in range(count):
         seen[reached[position]] = False

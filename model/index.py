@@ -29,6 +29,15 @@ class Hits(NamedTuple):
         count = distances.searchsorted(np.float64(radius), "right")
         return Hits(entities[order[:count]], distances[:count])
 
+    def merged(self, other: "Hits", k: int) -> "Hits":
+        """The nearest k of both, each entity at its lesser distance."""
+        if not len(other.entities):
+            return self
+        both = Hits(*map(np.concatenate, zip(self, other, strict=True)))
+        entities, distances = both.best(len(both.entities), np.inf)
+        firsts = np.sort(np.unique(entities, return_index=True)[1])[:k]
+        return Hits(entities[firsts], distances[firsts])
+
 
 class BoxIndex(ABC):
     name: str
@@ -39,14 +48,15 @@ class BoxIndex(ABC):
     def search(self, boxes: BoxUnion, k: int, radius: float = np.inf, allowed: Flags | None = None) -> Hits:
         """The nearest k allowed entities within the radius, by their distance to the nearest box."""
         faiss.omp_set_num_threads(1)  # it is set for each calling thread; requests are what run in parallel
-        if len(boxes.centers) == 1:
-            return self._search_one(boxes, k, radius, allowed)
+        first, *others = boxes.split()
+        hits = self._search_one(first, k, radius, allowed)
+        if not others:
+            return hits
         # Each of the union's nearest k is among the nearest k of the box that is nearest to it.
-        found = [self._search_one(box, k, radius, allowed) for box in boxes.split()]
-        entities, distances = map(np.concatenate, zip(*found, strict=True))
-        by_distance = entities[np.lexsort((entities, distances))]
-        firsts = np.sort(np.unique(by_distance, return_index=True)[1])
-        return self._measure(boxes, by_distance[firsts[:k]]).best(k, radius)
+        for box in others:
+            cut = float(hits.distances[-1]) if len(hits.distances) == k else radius
+            hits = hits.merged(self._search_one(box, k, cut, allowed), k)
+        return self._measure(boxes, hits.entities).best(k, radius)
 
     def _search_one(self, box: BoxUnion, k: int, radius: float, allowed: Flags | None) -> Hits:
         """Ask for more and more candidates, until those left out are surely too far.

@@ -1,13 +1,12 @@
 """Lists of strings, and lists of lists, as flat arrays that worker processes can map and share."""
 
-from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from query2box.model.arrays import Bytes, Ids, Offsets
+from query2box.model.arrays import Bytes, Ids, Offsets, kernel
 
 
 @dataclass(frozen=True)
@@ -37,8 +36,28 @@ class Strings:
 
     def find(self, string: str) -> int | None:
         """Where the string stands, given that the list is sorted."""
-        position = bisect_left(self, string)
-        return position if position < len(self) and self[position] == string else None
+        position = _bisect(
+            self.starts, self.utf8, np.frombuffer(string.encode(errors="surrogatepass"), np.uint8)
+        )
+        return position if position >= 0 else None
+
+
+@kernel
+def _bisect(starts: Offsets, utf8: Bytes, wanted: Bytes) -> int:
+    low, high = 0, len(starts) - 1
+    while low < high:
+        middle = (low + high) // 2
+        other, same = utf8[starts[middle] : starts[middle + 1]], 0
+        shorter = min(len(other), len(wanted))
+        while same < shorter and other[same] == wanted[same]:
+            same += 1
+        if same == len(other) == len(wanted):
+            return middle
+        if other[same] < wanted[same] if same < shorter else len(other) < len(wanted):
+            low = middle + 1
+        else:
+            high = middle
+    return -1
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from query2box.model.arrays import Ids
-from query2box.model.graph import Graph, contains
+from query2box.model.graph import Graph, both_ways, contains
 from query2box.model.query import Query
 from query2box.training.sampling import SHAPES, blank_walks, walk_back
 
@@ -26,9 +26,7 @@ def sample_cases(
 
     `whole` holds the known facts and the held-out ones. A query may turn out to have no hard answer.
     """
-    heads, relations, tails = facts.T
-    edges = np.concatenate([[heads, 2 * relations, tails], [tails, 2 * relations + 1, heads]], axis=1).T
-    cases = []
+    edges, cases = both_ways(facts), []
     for name, count in counts.items():
         drawn = np.ascontiguousarray(edges[rng.choice(len(edges), min(count, len(edges)), replace=False)])
         walks = walk_back(whole, blank_walks({name: len(drawn)}), drawn, rng)

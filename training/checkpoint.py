@@ -19,9 +19,10 @@ from query2box.training.schedule import Schedule
 class Run(BaseModel):
     """All that a run knows, other than its tensors."""
 
-    fingerprint: str  # of the facts and their split
+    fingerprint: int
     preset: str
     seed: int
+    allowed_seconds: float
     recipe: Recipe
     schedule: Schedule
     steps: int = 0
@@ -63,10 +64,10 @@ class Partial:
         finally:
             self._draft.unlink(missing_ok=True)
 
-    def load(self, fingerprint: str) -> tuple[Run, dict[str, Tensor]]:
+    def load(self, fingerprint: int) -> tuple[Run, dict[str, Tensor]]:
         if not self._file.exists():
             raise ModelError(
-                f"--resume: there is no checkpoint in {self.folder}. Leave it out to start afresh."
+                f"--resume: there is no checkpoint in {self.folder}. Use --overwrite in its place."
             )
         try:
             with safe_open(self._file, "pt") as file:

@@ -1,12 +1,13 @@
 """A graph as the readers hand it to the trainer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from query2box.model.graph import build_graph
 from query2box.model.strings import Strings
 
 Facts = NDArray[np.int32]  # (facts, 3): head, relation and tail, as positions in the id columns
@@ -30,6 +31,22 @@ class Dataset:
     train: Facts
     valid: Facts  # empty where the graph is too small to split
     valid_is_given: bool  # the user's own valid file is never learned from; facts that we held out are
+
+    def fingerprint(self) -> int:
+        """Of the facts, whatever their order and split. It fits a float's 53 bits."""
+        total = 0
+        for facts in (self.train, self.valid):
+            mixed = np.zeros(len(facts), np.uint64)
+            for column in facts.T:
+                mixed = (mixed + column.astype(np.uint64) + 1) * 0x9E3779B97F4A7C15
+                mixed ^= mixed >> 29
+            total += int(mixed.sum())
+        return total % 2**52
+
+    def holding_out(self, valid: Facts) -> "Dataset":
+        facts = np.concatenate([self.train, self.valid])
+        held = build_graph(valid, len(self.entities.ids), len(self.relations.ids)).holds(facts)
+        return replace(self, train=facts[~held], valid=valid)
 
 
 def positions_in(known: Strings, ids: pa.Array) -> NDArray[np.int32]:

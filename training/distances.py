@@ -1,5 +1,8 @@
 """Distances from each box of a batch to its own candidates, with gradients, fused."""
 
+import os
+from importlib.util import find_spec
+from shutil import which
 from typing import Any
 
 import numpy as np
@@ -7,9 +10,21 @@ import torch
 from torch import Tensor
 
 from query2box.model.arrays import Floats, Ids, kernel
+from query2box.model.devices import DeviceName, choose_device
 from query2box.model.distance import Box, pair_distance
+from query2box.model.errors import SettingError
 
 _TILE = 8  # boxes that stay in the first-level cache while the candidates stream past
+
+
+def distance_device(name: DeviceName) -> torch.device:
+    """On a GPU the distances need Triton, which builds its launcher with a C compiler."""
+    device = choose_device(name)
+    if device.type == "cpu" or (find_spec("triton") and any(map(which, [os.getenv("CC", "gcc"), "clang"]))):
+        return device
+    if name == "cuda":
+        raise SettingError("--device cuda needs Triton and a C compiler. Install them, or use --device cpu.")
+    return torch.device("cpu")
 
 
 def candidate_distances(points: Tensor, candidates: Tensor, box: Box, alpha: float) -> Tensor:

@@ -24,6 +24,8 @@ from query2box.training.reading.options import ReadOptions
 from query2box.training.reading.text import error_at, read_text
 from query2box.training.sampling import SHAPES
 
+_PAIRS_A_SHAPE = 20_000_000  # of a query and an entity, where no limit is given
+
 
 @dataclass(frozen=True)
 class Exam:
@@ -91,7 +93,8 @@ def sample_exam(
     if not len(hidden):
         return _nonempty(path, Exam([], notes))
     whole = build_graph(np.concatenate([known.facts(), hidden]), len(model.entities), len(model.relations))
-    sizes = dict.fromkeys(SHAPES, limit or 1000) | {"1p": limit or 20_000}
+    affordable = min(1000, max(50, _PAIRS_A_SHAPE // len(model.entities)))
+    sizes = dict.fromkeys(SHAPES, limit or affordable) | {"1p": limit or 20 * affordable}
     return Exam(hard_cases(known, whole, hidden, sizes, np.random.default_rng(0)), notes)
 
 

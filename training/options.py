@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from query2box.model.devices import DeviceName
 from query2box.training.reading.options import ReadOptions
 
 Preset = Literal["fast", "best", "paper"]
@@ -15,7 +16,7 @@ class TrainOptions:
     minutes: float | None = None
     steps: int | None = None
     seed: int = 0
-    device: Literal["auto", "cpu", "cuda"] = "auto"
+    device: DeviceName = "auto"
     overwrite: bool = False
     resume: bool = False
     start_from: Path | None = None

@@ -1,6 +1,5 @@
 """A dataset in the forms that a model needs, and from it and some weights, a whole model."""
 
-import hashlib
 from functools import cached_property
 
 import numpy as np
@@ -35,12 +34,6 @@ class Packager:
     @cached_property
     def relations(self) -> Vocabulary:
         return _vocabulary("relation", self._dataset.relations)
-
-    @cached_property
-    def fingerprint(self) -> str:
-        digest = hashlib.sha256(np.ascontiguousarray(self._dataset.train).data)
-        digest.update(b"valid" + self.valid.tobytes())
-        return digest.hexdigest()
 
     def package(self, boxes: BoxModel, run: Run) -> TrainedModel:
         weights = {name: tensor.cpu().numpy() for name, tensor in boxes.state_dict().items()}

@@ -5,19 +5,26 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
-from query2box.model.devices import choose_device
-from query2box.model.errors import ModelError, TrainingError
+import torch
+from torch import Tensor
+
+from query2box.model.boxes import BoxModel
+from query2box.model.errors import InterruptedTrainingError, ModelError, TrainingError
 from query2box.model.folder import check_destination, load_model, save_model
+from query2box.model.operators import empty_model
 from query2box.model.trained import TrainedModel
 from query2box.training.checkpoint import Partial, Run
 from query2box.training.cores import all_cores
 from query2box.training.curves import curve_files
+from query2box.training.dataset import Dataset
+from query2box.training.distances import distance_device
 from query2box.training.learner import Learner, initial_model
 from query2box.training.loop import Loop
 from query2box.training.options import TrainOptions
 from query2box.training.packaging import Packager
-from query2box.training.presets import Update, absorbing_schedule, choose_recipe, choose_schedule
+from query2box.training.presets import absorbing_schedule, choose_recipe, choose_schedule
 from query2box.training.reading.graph import read_graph
 from query2box.training.schedule import NEVER
 from query2box.training.team import join_team
@@ -35,24 +42,18 @@ def train(graph: Path, out: Path, options: TrainOptions, started: float | None =
 
     `options.minutes` count from `started`, a `time.monotonic()`, or else from now.
     """
-    seconds = 60 * options.minutes if options.minutes else NEVER
-    deadline = (started or time.monotonic()) + seconds if options.minutes else None
-    with join_team(choose_device(options.device)) as team, all_cores() as cores:
+    deadline = (started or time.monotonic()) + 60 * options.minutes if options.minutes else None
+    with join_team(distance_device(options.device)) as team, all_cores() as cores:
         terminal, partial = Terminal(quiet=not team.leads), Partial(out)
         if team.leads:
             check_destination(out, options.overwrite)
             partial.check_unused(options.overwrite or options.resume)
-        data, warm = _read(graph, options, terminal)
-
-        if options.resume:
-            run, tensors = partial.load(data.fingerprint)
-        else:
-            run, tensors = _plan(data, options, warm.update if warm else None), {}
-        boxes = initial_model(run.recipe, *data.sizes, run.seed)
-        if warm:
-            warm.copy_into(boxes)
+        given = graph, options, terminal
+        data, run, boxes, tensors = _resumed(*given, partial) if options.resume else _begun(*given)
+        if team.from_leader(mark := [run.steps, run.fingerprint]) != mark:
+            raise TrainingError("The processes have different copies of GRAPH, or of MODEL.partial.")
         loop = Loop(run, Learner(boxes, data.train_graph, run.recipe, run.seed, team, cores), team, terminal)
-        if tensors:
+        if options.resume:
             loop.restore(tensors)
         where = f"on {team.device.type}, from step {run.steps:,}"
         terminal.say(f"Training {boxes.architecture.dim} dimensions with preset {run.preset}, {where}.")
@@ -60,7 +61,7 @@ def train(graph: Path, out: Path, options: TrainOptions, started: float | None =
         stages = _Stages(data, loop, partial, deadline)
         with terminal.catching_interrupts():
             if not run.scored:
-                stages.learn(Validator(data, seconds, cores))
+                stages.learn(Validator(data, run.allowed_seconds, cores))
             if data.learns_valid:
                 stages.absorb()
             if not team.leads:
@@ -71,27 +72,47 @@ def train(graph: Path, out: Path, options: TrainOptions, started: float | None =
         return replace(model, id=id)
 
 
-def _read(graph: Path, options: TrainOptions, terminal: Terminal) -> tuple[Packager, WarmStart | None]:
-    old = load_model(options.start_from) if options.start_from else None
+class _Start(NamedTuple):
+    data: Packager
+    run: Run
+    boxes: BoxModel
+    tensors: dict[str, Tensor]  # of a checkpoint
+
+
+def _read(graph: Path, options: TrainOptions, terminal: Terminal) -> Dataset:
     dataset, report = read_graph(graph, options.reading)
     terminal.say(*report.lines())
-    if old is None:
-        return Packager(dataset), None
-    warm = WarmStart(old, dataset)
-    terminal.say(*warm.lines())
-    return Packager(warm.dataset), warm
+    return dataset
 
 
-def _plan(data: Packager, options: TrainOptions, update: Update | None) -> Run:
+def _begun(graph: Path, options: TrainOptions, terminal: Terminal) -> _Start:
+    old = load_model(options.start_from) if options.start_from else None
+    dataset = _read(graph, options, terminal)
+    warm = WarmStart(old, dataset) if old else None
+    data, update = (Packager(warm.dataset), warm.update) if warm else (Packager(dataset), None)
     recipe = choose_recipe(options, data.train_graph, update)
-    return Run(
-        fingerprint=data.fingerprint,
+    run = Run(
+        fingerprint=dataset.fingerprint(),
         preset=options.preset,
         seed=options.seed,
+        allowed_seconds=60 * options.minutes if options.minutes else NEVER,
         recipe=recipe,
         schedule=choose_schedule(options, recipe, data.train_graph, len(data.valid) > 0, update),
         inherited_steps=update.steps if update else 0,
     )
+    boxes = initial_model(recipe, *data.sizes, run.seed)
+    if warm:
+        terminal.say(*warm.lines())
+        warm.copy_into(boxes)
+    return _Start(data, run, boxes, {})
+
+
+def _resumed(graph: Path, options: TrainOptions, terminal: Terminal, partial: Partial) -> _Start:
+    """The split is the checkpoint's, as the `--from` model that it depended on may be gone."""
+    dataset = _read(graph, options, terminal)
+    run, tensors = partial.load(dataset.fingerprint())
+    data = Packager(dataset.holding_out(tensors["valid"].numpy().copy()))
+    return _Start(data, run, empty_model(run.recipe.architecture, *data.sizes), tensors)
 
 
 @dataclass
@@ -132,7 +153,7 @@ class _Stages:
             return
         if self.loop.team.leads:
             self._checkpoint()
-        raise TrainingError(
+        raise InterruptedTrainingError(
             f"Interrupted at step {self.loop.run.steps:,}. {self.partial.folder} is a usable model. "
             "To go on, run the same command with --resume."
         )
@@ -146,7 +167,9 @@ class _Stages:
         return self.data.package(self.loop.learner.model, self.loop.run)
 
     def _checkpoint(self) -> None:
-        self.partial.save(self._package(), self.loop.run, self.loop.tensors())
+        self.partial.save(
+            self._package(), self.loop.run, self.loop.tensors() | {"valid": torch.tensor(self.data.valid)}
+        )
 
     def _try_checkpoint(self) -> None:
         try:

@@ -118,7 +118,7 @@ def choose_schedule(
         most = min(most, max(600, 30 * graph.fact_count // batch_size))
     elif options.minutes:
         most = int(NEVER)
-    elif update and update.new_share < 0.5:
+    if update and update.new_share < 0.5 and most < NEVER:
         most = max(200, round(min(most, update.steps) * (0.05 + 1.5 * update.new_share)))
     first_check = max(200, graph.fact_count // batch_size)
     return Schedule(end_step=most, fade=_FADE, peak=peak, stops_early=can_validate, next_check=first_check)

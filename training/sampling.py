@@ -82,7 +82,7 @@ class Sampling:
     shared: bool  # whether a step's queries share their negatives
     negative_power: float  # negatives are drawn by their number of facts, raised to this
     fan_power: float  # a query's last hop is drawn by its number of answers, raised to this
-    edge_budget: int  # read for one hop, so that hubs cannot slow a step; answers past it go unmarked
+    edge_budget: int  # read for one hop, so that hubs cannot slow a step; past it, answers are sampled
 
     @property
     def batch_size(self) -> int:
@@ -112,10 +112,10 @@ class Sampler:
         walks = self._walks(self._blank, rng, _TRIES)
         draws = (1, 1, sampling.negatives) if sampling.shared else (_TRIES, count, sampling.negatives)
         negatives = self._negatives(draws, rng)
-        picks = rng.random((count, sampling.positives))
+        picks = rng.random((count, 1 + sampling.positives))
         batch = Batch(
             walks,
-            positives=np.empty(picks.shape, np.int32),
+            positives=np.empty((count, sampling.positives), np.int32),
             negatives=negatives[0],
             is_answer=np.empty((count, sampling.negatives), np.bool_),
             log_odds=np.empty(negatives[0].shape, np.float32),
@@ -201,10 +201,10 @@ def _step_back(graph: Graph, entity: int, onward: int, chances: NDArray[np.float
 
 
 @kernel
-def _hop(graph: Graph, relation: int, count: int, budget: int, scratch: _Scratch) -> int:
+def _hop(graph: Graph, relation: int, count: int, budget: int, chance: float, scratch: _Scratch) -> int:
     """Move the first `count` entities of `scratch.here` along the relation, and count them again."""
     if relation != NONE:
-        count = follow(graph, scratch.here[:count], relation, budget, scratch.seen, scratch.there)
+        count = follow(graph, scratch.here[:count], relation, scratch.seen, scratch.there, budget, chance)
         for position in range(count):
             scratch.here[position] = scratch.there[position]
     return count
@@ -217,7 +217,7 @@ def _set(flags: Flags, entities: Ids, value: bool) -> None:
 
 
 @kernel
-def _traverse(graph: Graph, walks: Walks, row: int, budget: int, scratch: _Scratch) -> int:
+def _traverse(graph: Graph, walks: Walks, row: int, budget: int, chance: float, scratch: _Scratch) -> int:
     """Leave one query's answers at the start of `scratch.here`, and count them. Its arms intersect."""
     here, common, kept = scratch.here, scratch.common, 0
     for arm in range(_MOST):
@@ -225,7 +225,7 @@ def _traverse(graph: Graph, walks: Walks, row: int, budget: int, scratch: _Scrat
             break
         here[0], count = walks.anchors[row, arm], 1
         for hop in range(_MOST):
-            count = _hop(graph, walks.hops[row, arm, hop], count, budget, scratch)
+            count = _hop(graph, walks.hops[row, arm, hop], count, budget, chance, scratch)
         if arm > 0:
             _set(scratch.in_common, common[:kept], True)
             reached, count = count, 0
@@ -236,7 +236,7 @@ def _traverse(graph: Graph, walks: Walks, row: int, budget: int, scratch: _Scrat
         kept = count
         for position in range(kept):
             common[position] = here[position]
-    return _hop(graph, walks.tails[row], kept, budget, scratch)
+    return _hop(graph, walks.tails[row], kept, budget, chance, scratch)
 
 
 @kernel
@@ -246,12 +246,12 @@ def _label(
     """Draw each query's positives, and check its negatives. Spares replace those that are answers."""
     walks, seen = batch.walks, scratch.seen
     for row in range(len(picks)):
-        answers = scratch.here[: _traverse(graph, walks, row, budget, scratch)]
+        answers = scratch.here[: _traverse(graph, walks, row, budget, picks[row, 0], scratch)]
         if not len(answers):  # the budget ran out before any was found
             answers = walks.answers[row : row + 1]
         batch.answer_counts[row] = len(answers)
-        for column in range(picks.shape[1]):
-            batch.positives[row, column] = answers[_between(0, len(answers), picks[row, column])]
+        for column in range(batch.positives.shape[1]):
+            batch.positives[row, column] = answers[_between(0, len(answers), picks[row, 1 + column])]
         _set(seen, answers, True)
         negatives, is_answer = batch.negatives[min(row, len(batch.negatives) - 1)], batch.is_answer[row]
         for spare in range(len(spares)):

@@ -26,7 +26,7 @@ class Schedule(BaseModel):
     next_check: int = 200
     mark: float = 0.0  # the validation MRR at the last real gain
     stale_checks: int = 0
-    plateau_step: int | None = None
+    plateau: tuple[int, float] | None = None  # the step and the pace when validation stopped improving
 
     @property
     def progress(self) -> float:
@@ -39,24 +39,23 @@ class Schedule(BaseModel):
             return 0.0
         if not self.fade:
             return self.peak
-        shares = [1, (1 - self.progress) / self.fade, (self.step + 1) / _WARM_UP_STEPS]
-        if self.plateau_step is not None:
-            shares[1] = min(
-                (1 - self.seconds / self.end_seconds) / self.fade,
-                (self.end_step - self.step) / (self.end_step - self.plateau_step),
-            )
-        return self.peak * min(shares)
+        held = min(1, (1 - self.progress) / self.fade, (self.step + 1) / _WARM_UP_STEPS)
+        if self.plateau is None:
+            return self.peak * held
+        start, pace = self.plateau
+        falling = pace * (self.end_step - self.step) / (self.end_step - start)
+        return min(falling, self.peak * (1 - self.seconds / self.end_seconds) / self.fade)
 
     def end_within(self, seconds: float) -> None:
         self.end_seconds = min(self.end_seconds, self.seconds + max(seconds, 0.1))
 
     def checked(self, mrr: float | None) -> None:
         self.next_check = round(self.step * _CHECK_GROWTH)
-        if mrr is None or not self.stops_early or self.progress > 1 - self.fade or self.plateau_step:
+        if mrr is None or not self.stops_early or self.plateau:
             return
         if mrr > self.mark + _LEAST_GAIN:
             self.mark, self.stale_checks = mrr, 0
         else:
             self.stale_checks += 1
-        if self.stale_checks == _PATIENCE:
-            self.plateau_step, self.end_step = self.step, round(self.step * (1 + _LAST_FADE))
+        if self.stale_checks == _PATIENCE and (end := round(self.step * (1 + _LAST_FADE))) < self.end_step:
+            self.plateau, self.end_step = (self.step, self.pace), end

@@ -57,5 +57,5 @@ class Terminal:
 
 def _time_left(schedule: Schedule) -> str:
     seconds = schedule.seconds * (1 - schedule.progress) / max(schedule.progress, 1e-6)
-    may_stop = schedule.stops_early and not schedule.plateau_step and schedule.progress < 1 - schedule.fade
+    may_stop = schedule.stops_early and not schedule.plateau
     return f"{'at most ' if may_stop else ''}{timedelta(seconds=round(seconds))} left"

@@ -7,7 +7,7 @@ import torch
 
 from query2box.model.arrays import Flags, Ids
 from query2box.model.boxes import BoxModel
-from query2box.model.graph import Graph
+from query2box.model.graph import Graph, both_ways
 from query2box.model.trained import TrainedModel
 from query2box.training.dataset import Dataset, positions_in
 from query2box.training.presets import Update
@@ -64,23 +64,21 @@ class WarmStart:
 
     def _place_new_entities(self, model: BoxModel) -> None:
         """Each starts at the mean of the boxes that its old neighbours put it in."""
-        heads, relations, tails = self.dataset.train.T
-        is_old, sums = (
-            self._entities >= 0,
-            torch.zeros(int((self._entities < 0).sum()), model.architecture.dim),
+        is_old, train = self._entities >= 0, self.dataset.train
+        new = np.flatnonzero(~is_old)
+        edges = both_ways(
+            train[(is_old[train[:, 0]] != is_old[train[:, 2]]) & (self._relations[train[:, 1]] >= 0)]
         )
-        slots, counts = torch.from_numpy(np.cumsum(~is_old) - 1), torch.zeros(len(sums))
-        for sources, directed, targets in ((heads, 2 * relations, tails), (tails, 2 * relations + 1, heads)):
-            useful = np.flatnonzero(is_old[sources] & (self._relations[relations] >= 0) & ~is_old[targets])
-            for rows in np.array_split(useful, 1 + len(useful) // _FACTS_AT_ONCE):
-                box = model.anchor(model.entities[sources[rows]])
-                box = model.project(box, model.relations[directed[rows]].unbind(1))
-                sums.index_add_(0, slots[targets[rows]], box.center)
-                counts.index_add_(0, slots[targets[rows]], torch.ones(len(rows)))
+        edges = edges[is_old[edges[:, 0]]]
+        sums, counts = torch.zeros(len(new), model.architecture.dim), torch.zeros(len(new))
+        for some in np.array_split(edges, 1 + len(edges) // _FACTS_AT_ONCE):
+            sources, relations, targets = some.T
+            box = model.project(model.anchor(model.entities[sources]), model.relations[relations].unbind(1))
+            slots = torch.from_numpy(new.searchsorted(targets))
+            sums.index_add_(0, slots, box.center)
+            counts.index_add_(0, slots, torch.ones(len(some)))
         placed = counts > 0
-        model.entities[torch.from_numpy(np.flatnonzero(~is_old))[placed]] = (
-            sums[placed] / counts[placed, None]
-        )
+        model.entities[torch.from_numpy(new)[placed]] = sums[placed] / counts[placed, None]
 
     def _held_by(self, graph: Graph, facts: Ids) -> Flags:
         heads, relations, tails = facts.T

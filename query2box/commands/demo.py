@@ -10,6 +10,7 @@ from typer import Option
 
 from query2box.app.listener import bind
 from query2box.app.settings import Settings, variable
+from query2box.model.errors import InterruptedTrainingError
 from query2box.training.options import TrainOptions
 
 WORLD = Path(__file__).parent.parent / "world"
@@ -50,5 +51,8 @@ def demo(
         print(_INVITATION.format(url=url, question=json.dumps(QUESTION, separators=(",", ":"))), flush=True)
 
     with tempfile.TemporaryDirectory(prefix="query2box-demo-") as scratch:
-        train(WORLD, model := Path(scratch, "world"), TRAINING)
+        try:
+            train(WORLD, model := Path(scratch, "world"), TRAINING)
+        except InterruptedTrainingError:  # its advice to resume is no use here
+            return
         serve(Settings(model=model, host=host, port=port, open=True, log_level="warning"), invite)

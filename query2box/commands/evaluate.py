@@ -34,10 +34,10 @@ def evaluate(
     from rich.console import Console
     from rich.progress import track
 
-    from query2box.model.devices import choose_device
     from query2box.model.folder import load_model
     from query2box.training import evaluation, exams
     from query2box.training.cores import all_cores
+    from query2box.training.distances import distance_device
     from query2box.training.scorecard import UNMEASURED, scorecard
 
     trained = load_model(model)
@@ -48,7 +48,7 @@ def evaluate(
         exam = prepare(path, trained, known, limit, ReadOptions(columns, encoding))
         for note in exam.notes:
             print(note, file=sys.stderr)
-        boxes = trained.box_model().to(choose_device(device))
+        boxes = trained.box_model().to(distance_device(device))
         console = Console(stderr=True)
         bar = partial(
             track, description="scoring", console=console, transient=True, disable=not console.is_terminal

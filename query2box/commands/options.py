@@ -1,9 +1,11 @@
 """Arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Argument, Option
+
+from query2box.model.devices import DeviceName
 
 Graph = Annotated[
     Path,
@@ -16,5 +18,5 @@ Columns = Annotated[
 Encoding = Annotated[str | None, Option(metavar="NAME", help="The text encoding, such as utf-8 or cp1252.")]
 Labels = Annotated[Path | None, Option(metavar="FILE", help="A file of ids and their labels.")]
 Types = Annotated[Path | None, Option(metavar="FILE", help="A file of ids and their types.")]
-Device = Annotated[Literal["auto", "cpu", "cuda"], Option(help="Where torch computes.")]
+Device = Annotated[DeviceName, Option(help="Where torch computes.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]

@@ -26,7 +26,7 @@ def train(
         Option(help="Finish within this time. Training also stops when validation stops improving."),
     ] = None,
     steps: Annotated[
-        int | None, Option(min=1, help="Take exactly this many steps, for a repeatable run.")
+        int | None, Option(min=1, help="Train for this many steps, for a repeatable run.")
     ] = None,
     seed: Annotated[
         int, Option(min=0, max=2**63 - 1, metavar="N", help="Seeds the weights and the sampling.")

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from query2box.model.dnf import dnf_size, to_dnf
 from query2box.model.resolve import describe
+from query2box.model.strings import Strings
 from tests.strategies import (
     ENTITIES,
     RELATIONS,
@@ -68,3 +69,9 @@ def test_a_graph_holds_exactly_its_facts(facts, others):
 
     assert named(graph.facts()) == sorted(facts)
     assert np.array_equal(graph.holds(rows), [fact in facts for fact in named(rows)])
+
+
+@given(st.sets(st.text("aé\U0001f600\uffff", max_size=3)), st.text("aé\U0001f600\uffff", max_size=3))
+def test_sorted_strings_are_found_as_in_a_list(strings, wanted):
+    strings = sorted(strings)
+    assert Strings.of(strings).find(wanted) == (strings.index(wanted) if wanted in strings else None)

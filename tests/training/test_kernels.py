@@ -13,11 +13,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from query2box.model.distance import Box, box_distance
+from query2box.model.errors import SettingError
 from query2box.model.manifest import Architecture
 from query2box.model.operators import empty_model
 from query2box.training.adam import RowAdam, RowGradients, summed
 from query2box.training.chains import chain_boxes, plain_chain_boxes
-from query2box.training.distances import candidate_distances
+from query2box.training.distances import candidate_distances, distance_device
 from query2box.training.losses import alignment_loss, negative_sampling_loss, rival_mass, sampled_softmax_loss
 
 seeds, dims = st.integers(0, 2**20), st.integers(1, 70)
@@ -47,6 +48,15 @@ def assert_matches_plain_distances(fused, seed, dim, width, device="cpu"):
 @given(seeds, dims, st.integers(1, 20))
 def test_fused_distances(seed, dim, width):
     assert_matches_plain_distances(candidate_distances, seed, dim, width)
+
+
+def test_a_gpu_is_used_only_where_triton_can_build(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setenv("PATH", "")
+    monkeypatch.delenv("CC", raising=False)
+    assert distance_device("auto").type == "cpu"
+    with pytest.raises(SettingError, match="C compiler"):
+        distance_device("cuda")
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

@@ -18,7 +18,7 @@ from query2box.model.request import parse_request
 from query2box.training import checkpoint, loop, pipeline
 from query2box.training.learner import Learner
 from query2box.training.options import TrainOptions
-from query2box.training.presets import choose_recipe
+from query2box.training.presets import Update, choose_recipe, choose_schedule
 from query2box.training.schedule import Schedule
 from tests.made_up import read_rows, town_facts, write_rows
 from tests.strategies import entity, project
@@ -145,13 +145,17 @@ def test_the_rate_warms_up_holds_and_falls_to_zero_by_steps_or_time():
     assert paces == [0.5, 1, 0.5, 0.5, 0, 0]
 
 
-def test_training_fades_out_once_validation_stops_improving():
-    schedule, scores = Schedule(fade=0.5, stops_early=True), iter([0.1, 0.2, 0.2, 0.25, 0.25, 0.24, 0.251, 0.3])
+@pytest.mark.parametrize("end_step", [10**9, 1500])  # before the planned fade, and during it
+def test_training_fades_out_once_validation_stops_improving(end_step):
+    schedule, scores = (
+        Schedule(end_step=end_step, fade=0.5, stops_early=True),
+        iter([0.1, 0.2, 0.2, 0.25, 0.25, 0.24, 0.251, 0.3]),
+    )
     while pace := schedule.pace:
         schedule.step += 1
         if schedule.step == schedule.next_check:
             schedule.checked(next(scores))
-    assert (schedule.plateau_step, schedule.step, pace) == (965, 1351, 0)
+    assert (schedule.plateau[0], schedule.step, pace) == (965, 1351, 0)
 
 
 def test_a_single_fact_trains_and_says_that_accuracy_is_unmeasured(tmp_path):
@@ -184,6 +188,21 @@ def test_from_matches_by_name_and_never_holds_out_what_was_learned(model_folder,
     assert new.validation.mean.mrr > 0.8 * old.validation.mean.mrr
     assert top(tmp_path / "m", project("works_at", "@a newcomer 2"), top_k=1) == ["firm2"]
     assert "3 new, 1 removed" in capsys.readouterr().err
+
+
+def test_an_update_resumes_without_its_old_model(model_folder, one_file, tmp_path, monkeypatch):
+    whole = train(one_file, tmp_path / "whole", start_from=model_folder, steps=8)
+    at_step(monkeypatch, 3, lambda: os.kill(os.getpid(), signal.SIGINT))
+    with pytest.raises(TrainingError):
+        train(one_file, tmp_path / "m", start_from=model_folder, steps=8)
+    assert train(one_file, tmp_path / "m", start_from=tmp_path / "gone", resume=True).id == whole.id
+
+
+@pytest.mark.parametrize("can_validate", [False, True])
+def test_a_small_update_is_short(model_folder, can_validate):
+    model, options = load_model(model_folder), TrainOptions()
+    recipe = choose_recipe(options, model.graph, update := Update(model.architecture, 4000, new_share=0.001))
+    assert choose_schedule(options, recipe, model.graph, can_validate, update).end_step < 250
 
 
 @pytest.mark.slow

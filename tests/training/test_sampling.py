@@ -48,6 +48,15 @@ def test_positives_stay_true_when_the_edge_budget_runs_out(facts):
     )
 
 
+def test_a_hub_past_the_edge_budget_favours_no_id():
+    graph = build_graph(np.array([[member, 0, 0] for member in range(1, 1001)], np.int32), 1001, 1)
+    sampling = replace(SAMPLING, mix={"1p": 2000, "2p": 2000}, fan_power=1, edge_budget=30)
+    positives = Sampler(graph, sampling).batch(np.random.default_rng(0)).positives
+    members = positives[positives > 0]
+    np.testing.assert_allclose(np.bincount((members - 1) // 250) / len(members), 0.25, atol=0.03)
+    np.testing.assert_allclose(np.bincount(members % 2) / len(members), 0.5, atol=0.04)
+
+
 def test_heads_are_corrupted_as_often_as_tails():
     graph = build_graph(np.array([[head, 0, head + 50] for head in range(50)], np.int32), 100, 1)
     batch = Sampler(graph, replace(SAMPLING, mix={"1p": 2000})).batch(np.random.default_rng(0))
