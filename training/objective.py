@@ -19,6 +19,8 @@ from query2box.training.mining import mine
 from query2box.training.presets import Recipe
 from query2box.training.sampling import NONE, SHAPES, Batch, Walks
 
+_WIDE_OPEN = 100  # an offset that takes in every entity
+
 
 class Gradients(NamedTuple):
     losses: Tensor  # (queries,)
@@ -53,9 +55,10 @@ class Objective:
             self._runs.append(_Run(slice(start, stop), arms, tail))
             start = stop
         self._arm_counts = [run.arms * (run.rows.stop - run.rows.start) for run in self._runs]
-        # Each step takes a random stretch of this, as fresh noise would cost a tenth of the step.
-        size = 2 * sum(self._arm_counts) * recipe.architecture.dim
-        self._noise = self._tensor(np.random.default_rng(0).standard_normal(size, np.float32))
+        # Each step takes a random stretch of these, as fresh noise would cost a tenth of the step.
+        size, rng = 2 * sum(self._arm_counts) * recipe.architecture.dim, np.random.default_rng(0)
+        self._jitter = self._tensor(1 + recipe.anchor_noise * rng.standard_normal(size, np.float32))
+        self._openings = self._tensor((rng.random(size) < recipe.dropout) * np.float32(_WIDE_OPEN))
 
     def gradients(self, batch: Batch) -> Gradients:
         """Of the mean loss."""
@@ -97,9 +100,8 @@ class Objective:
             )
             for part in (walks.anchors, walks.hops)
         )
-        arms = chain_boxes(
-            self._model, self._jittered(points.index_select(0, anchors), chance), relations, hops
-        )
+        starts = points.index_select(0, anchors)
+        arms = chain_boxes(self._model, starts * _stretch(self._jitter, starts, chance), relations, hops)
         boxes = []
         for run, *parts in zip(self._runs, *(part.split(self._arm_counts) for part in arms), strict=True):
             box = Box(*parts)
@@ -109,13 +111,8 @@ class Objective:
                 relation = relations.index_select(0, self._tensor(walks.tails[run.rows]))
                 box = self._model.project(box, relation.unbind(1))
             boxes.append(box)
-        return Box(*map(torch.cat, zip(*boxes, strict=True)))
-
-    def _jittered(self, anchors: Tensor, chance: float) -> Tensor:
-        if not self._recipe.anchor_noise:
-            return anchors
-        noise = self._noise.narrow(0, int(chance * anchors.numel()), anchors.numel()).view_as(anchors)
-        return anchors.addcmul(anchors, noise, value=self._recipe.anchor_noise)
+        center, offset = map(torch.cat, zip(*boxes, strict=True))
+        return Box(center, offset + _stretch(self._openings, offset, chance))
 
     def _mined(self, rivals: _Rivals, points: Tensor, box: Box, chance: float) -> _Rivals:
         [pool], is_answer, [log_odds] = rivals
@@ -132,9 +129,13 @@ class Objective:
         if self._recipe.gamma is not None:
             return negative_sampling_loss(to_positives, to_negatives, is_answer, self._recipe.gamma)
         rivals = rival_mass(to_negatives, is_answer, log_odds)
-        return sampled_softmax_loss(to_positives, rivals) + self._recipe.alignment * alignment_loss(
-            rivals, answer_counts
-        )
+        return sampled_softmax_loss(
+            to_positives + self._recipe.margin, rivals
+        ) + self._recipe.alignment * alignment_loss(rivals, answer_counts)
 
     def _tensor(self, array: NDArray[Any]) -> Tensor:
         return torch.from_numpy(array).to(self._model.entities.device)
+
+
+def _stretch(noise: Tensor, like: Tensor, chance: float) -> Tensor:
+    return noise.narrow(0, int(chance * (len(noise) - like.numel())), like.numel()).view_as(like)

@@ -33,7 +33,7 @@ from query2box.training.validation import FINAL_COST, Validator
 from query2box.training.warm_start import WarmStart
 
 _ABSORBING_SHARE = 0.08  # of the time, for learning the held-out facts once they have been scored
-_EXIT_SECONDS = 2.0
+_EXIT_SECONDS = 3.0
 _DISK_BYTES_A_SECOND = 1e8
 
 

@@ -22,7 +22,10 @@ class Recipe:
     dense: bool = False  # whether Adam also moves the rows that a step did not touch
     hard_negatives: int = 0  # mined for each query from the shared ones; 0 keeps them all
     alignment: float = 0.0  # the weight of `alignment_loss`, beside the sampled softmax
-    anchor_noise: float = 0.0  # relative to each coordinate; it keeps facts from being learned by rote
+    margin: float = 0.0  # by which the sampled softmax wants answers to be nearer
+    # These two keep facts from being learned by rote.
+    anchor_noise: float = 0.0  # relative to each coordinate
+    dropout: float = 0.0  # the share of each box's dimensions that a step opens wide
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ PAPER = Recipe(
 _PAPER_EPOCHS = 250
 
 _SHARES = {"1p": 12, "2p": 5, "3p": 5, "2i": 5, "3i": 5}
-_MOST_COORDINATES = {"fast": 64e6, "best": 256e6}  # training holds four floats for each
+_MOST_COORDINATES = {"fast": 40e6, "best": 256e6}  # training holds four floats for each
 _USUAL_MINUTES = 15
 _FADE = 0.7
 
@@ -70,7 +73,7 @@ def tuned_recipe(dim: int, batch_size: int, pool: int) -> Recipe:
             negatives=pool,
             shared=True,
             negative_power=0.5,
-            fan_power=0.5,
+            fan_power=0.7,
             edge_budget=2**13,
         ),
         gamma=None,
@@ -80,7 +83,9 @@ def tuned_recipe(dim: int, batch_size: int, pool: int) -> Recipe:
         network_rate=1e-3,
         hard_negatives=12,
         alignment=0.15,
+        margin=1.5,
         anchor_noise=0.15,
+        dropout=0.3,
     )
 
 
@@ -113,7 +118,7 @@ def choose_schedule(
     peak = min(1, 0.4 + update.new_share) if update else 1
     if options.steps:
         return Schedule(end_step=options.steps, fade=_FADE, peak=peak)
-    most = max(15_000, 5 * graph.fact_count // batch_size) * (10 if options.preset == "best" else 1)
+    most = max(10_000, 5 * graph.fact_count // batch_size) * (10 if options.preset == "best" else 1)
     if not can_validate:  # nothing would say when to stop
         most = min(most, max(600, 30 * graph.fact_count // batch_size))
     elif options.minutes:

@@ -17,7 +17,7 @@ from query2box.training.splitting import FEWEST_HELD_OUT
 
 _PAIRS_IN_A_CHECK = 6e7  # of a query and an entity: about two seconds on two cores
 _PAIRS_A_SECOND = 6e4  # of the time allowed, so that a short run is not spent on checks
-FINAL_COST = 7  # of the last check and `final` together, in checks
+FINAL_COST = 9  # of the last check and `final` together, in checks
 
 
 class Validator:
