@@ -55,8 +55,10 @@ class BoxUnion(NamedTuple):
         return distances
 
     def split(self) -> list["BoxUnion"]:
-        pairs = zip(self.centers[:, None], self.offsets[:, None], strict=True)
-        return [BoxUnion(center, offset, self.alpha) for center, offset in pairs]
+        if len(self.centers) == 1:
+            return [self]
+        rows = (slice(row, row + 1) for row in range(len(self.centers)))
+        return [BoxUnion(self.centers[row], self.offsets[row], self.alpha) for row in rows]
 
 
 @kernel

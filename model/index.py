@@ -10,7 +10,7 @@ from query2box.model.arrays import Flags, Floats, Ids
 from query2box.model.distance import BoxUnion
 from query2box.model.limits import check_deadline
 
-_FEWEST_CANDIDATES = 48
+_FEWEST_CANDIDATES = 40
 _SCAN_SHARE = 8  # to re-rank more than one entity in this many costs about as much as to scan them all
 
 
@@ -25,9 +25,9 @@ class Hits(NamedTuple):
             near = distances <= min(np.float64(radius), np.partition(distances, k)[k])
             entities, distances = entities[near], distances[near]
         order = np.lexsort((entities, distances))[:k]
-        distances = distances[order]
-        count = distances.searchsorted(np.float64(radius), "right")
-        return Hits(entities[order[:count]], distances[:count])
+        if radius < np.inf:
+            order = order[: distances[order].searchsorted(np.float64(radius), "right")]
+        return Hits(entities[order], distances[order])
 
     def merged(self, other: "Hits", k: int) -> "Hits":
         """The nearest k of both, each entity at its lesser distance."""
@@ -65,7 +65,7 @@ class BoxIndex(ABC):
         """
         size = len(self._points)
         pool = size if allowed is None else np.count_nonzero(allowed)
-        count = _FEWEST_CANDIDATES + (2 * k if radius == np.inf else 0)
+        count = _FEWEST_CANDIDATES + 2 * (k if radius == np.inf else min(k, 10))
         while pool > max(count * _SCAN_SHARE, size // _SCAN_SHARE):
             check_deadline()
             candidates, estimates = self._candidates(box, count, allowed)

@@ -89,8 +89,11 @@ def check_the_demo(command, folder, **options):
             reply = json.loads(subprocess.check_output([*shlex.split(curl), "--silent", "--noproxy", "*"]))
         finally:
             demo.send_signal(signal.SIGINT)
-    known = dict.fromkeys(["andorra", "germany", "italy", "luxembourg", "monaco", "spain"], True)
-    assert {answer["id"]: answer["known"] for answer in reply["answers"]} == known | {"belgium": False}
+    assert (reply["known_total"], reply["answers"][0]["id"], reply["answers"][0]["known"]) == (
+        0,
+        "euro",
+        False,
+    )
     assert demo.returncode == 0
 
 

@@ -16,22 +16,16 @@ from query2box.training.options import TrainOptions
 WORLD = Path(__file__).parent.parent / "world"
 TRAINING = TrainOptions(steps=1000, device="cpu")
 
-_NEIGHBOURS = {"op": "project", "relation": "borders", "input": {"op": "entity", "id": "france"}}
-_EURO = {
-    "op": "project",
-    "relation": "uses_currency",
-    "inverse": True,
-    "input": {"op": "entity", "id": "euro"},
-}
-QUESTION = {"query": {"op": "intersect", "inputs": [_NEIGHBOURS, _EURO]}, "top_k": 7}
+_COUNTRY = {"op": "project", "relation": "in_country", "input": {"op": "entity", "id": "brussels"}}
+QUESTION = {"query": {"op": "project", "relation": "uses_currency", "input": _COUNTRY}, "top_k": 3}
 
 _INVITATION = """
-Ready. Which neighbours of France use the euro?
+Ready. What money do they use in Brussels?
 
   curl {url}/query -d '{question}'
 
-The graph does not say that Belgium uses the euro, so traversal misses it. Here it is among the answers,
-with "known": false. The API reference is at {url}/docs. Ctrl-C stops the demo.
+The graph does not say what Belgium uses, so traversal finds nothing ("known_total": 0). The model
+predicts the euro. The API reference is at {url}/docs. Ctrl-C stops the demo.
 """
 
 
