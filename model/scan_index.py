@@ -1,7 +1,9 @@
 """The fast-scan index: FAISS sums box distance from look-up tables, at four bits a coordinate.
 
-Each dimension gets a sub-quantiser whose 16 centroids are the unit vectors. Under inner product a query
-vector then *is* the look-up table, and we fill it with minus each level's distance to the box.
+Each dimension gets a sub-quantiser with 16 centroids, one for each level. Were they the unit vectors, then
+under inner product a query vector would *be* the look-up table, to fill with minus each level's distance to
+the box. FAISS is much quicker on 12 numbers than on 16, so we fill in 12 levels, the knots, and the
+centroids of the other four interpolate between them.
 """
 
 from dataclasses import dataclass
@@ -15,6 +17,7 @@ from query2box.model.distance import BoxUnion, axis_distance
 from query2box.model.index import BoxIndex
 
 _LEVELS = 16
+_KNOTS = [0, 2, 4, 5, 6, 7, 8, 9, 10, 11, 13, 15]  # few boxes have an edge among the outer levels
 _DEVIATIONS = 4.5
 
 
@@ -53,16 +56,17 @@ class ScanIndex(BoxIndex):
 
     def __init__(self, points: Floats, codes: Codes) -> None:
         super().__init__(points)
-        self._levels = codes.levels
-        dim = len(codes.levels)
+        self._knots = np.ascontiguousarray(codes.levels[:, _KNOTS])
+        dim, width = len(self._knots), self._knots.size
         # The inverted-file kind, with one list: only it scales the tables to fit its 16-bit sums.
-        coarse = faiss.IndexFlatIP(dim * _LEVELS)
-        coarse.add(np.zeros((1, dim * _LEVELS), np.float32))
-        plain = faiss.IndexIVFPQ(coarse, dim * _LEVELS, 1, dim, 4, faiss.METRIC_INNER_PRODUCT)
+        coarse = faiss.IndexFlatIP(width)
+        coarse.add(np.zeros((1, width), np.float32))
+        plain = faiss.IndexIVFPQ(coarse, width, 1, dim, 4, faiss.METRIC_INNER_PRODUCT)
         plain.by_residual, plain.is_trained, plain.ntotal = False, True, len(points)
-        faiss.copy_array_to_vector(
-            np.tile(np.eye(_LEVELS, dtype=np.float32).ravel(), dim), plain.pq.centroids
-        )
+        centroids = [
+            [np.interp(levels, levels[_KNOTS], unit) for unit in np.eye(len(_KNOTS))] for levels in codes.levels
+        ]
+        faiss.copy_array_to_vector(np.array(centroids, np.float32).swapaxes(1, 2).ravel(), plain.pq.centroids)
         ids = np.arange(len(points), dtype=np.int64)
         plain.invlists.add_entries(0, len(ids), faiss.swig_ptr(ids), faiss.swig_ptr(codes.codes))
         self._index = faiss.IndexIVFPQFastScan(plain)
@@ -70,10 +74,10 @@ class ScanIndex(BoxIndex):
         self._coarse = coarse  # FAISS keeps only a pointer
 
     def _estimate(self, box: BoxUnion, count: int, selector: Any) -> tuple[Floats, Any]:
-        table = np.empty_like(self._levels)
-        _fill_table(self._levels, box.centers[0], box.offsets[0], box.alpha, table)
+        table = np.empty((1, self._knots.size), np.float32)
+        _fill_table(self._knots, *box, table)
         params = None if selector is None else faiss.SearchParametersIVF(sel=selector)
-        scores, entities = self._index.search(table.reshape(1, -1), count, params=params)
+        scores, entities = self._index.search(table, count, params=params)
         return -scores[0], entities[0]
 
     def _margin(self, estimates: Floats, distances: Floats) -> float:
@@ -98,11 +102,11 @@ def _normal_bound(estimates: Floats, distances: Floats) -> float:
 
 
 @kernel
-def _fill_table(levels: Floats, center: Floats, offset: Floats, alpha: np.float32, table: Floats) -> None:
-    for axis in range(len(levels)):
-        for level in range(_LEVELS):
-            whole, inside = axis_distance(levels[axis, level], center[axis], offset[axis])
-            table[axis, level] = inside - whole - alpha * inside
+def _fill_table(knots: Floats, centers: Floats, offsets: Floats, alpha: np.float32, table: Floats) -> None:
+    for axis in range(len(knots)):
+        for knot in range(knots.shape[1]):
+            whole, inside = axis_distance(knots[axis, knot], centers[0, axis], offsets[0, axis])
+            table[0, axis * knots.shape[1] + knot] = inside - whole - alpha * inside
 
 
 @kernel
