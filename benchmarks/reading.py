@@ -1,4 +1,4 @@
-"""Time `read_graph`, with its report and split, beside a bare Arrow read and dictionary-encode.
+"""Time `read_graph`, and `train` to its first step, beside a bare Arrow read and dictionary-encode.
 
 python benchmarks/reading.py [--facts 10000000]
 """
@@ -12,6 +12,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +51,23 @@ def read_bare(path: Path) -> object:
     return [column.dictionary_encode() for column in table.columns]
 
 
+def first_step(path: Path) -> object:
+    """All of `train` up to the end of its first step, imports included."""
+    from query2box.training import learner, pipeline
+    from query2box.training.options import TrainOptions
+
+    class StartedError(Exception):
+        pass
+
+    def step_and_stop(*arguments: Any, step: Any = learner.Learner.step) -> None:
+        step(*arguments)
+        raise StartedError
+
+    learner.Learner.step = step_and_stop
+    with suppress(StartedError):
+        return pipeline.train(path, path.with_name("model"), TrainOptions(device="cpu"))
+
+
 def measure(read: Callable[[Path], Any], path: Path) -> tuple[float, float]:
     """Seconds, and the process's peak memory in GB."""
     start = time.perf_counter()
@@ -67,7 +85,7 @@ def main() -> None:
         path = Path(folder, "facts.tsv")
         write_graph(path, facts)
         print(f"{facts:,} facts, {path.stat().st_size / 1e6:,.0f} MB, {os.cpu_count()} cores")
-        for read in (read_bare, read_graph):
+        for read in (read_bare, read_graph, first_step):
             # A process for each, so that each has a peak of its own.
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
                 seconds, gigabytes = process.submit(measure, read, path).result()

@@ -64,7 +64,8 @@ class ScanIndex(BoxIndex):
         plain = faiss.IndexIVFPQ(coarse, width, 1, dim, 4, faiss.METRIC_INNER_PRODUCT)
         plain.by_residual, plain.is_trained, plain.ntotal = False, True, len(points)
         centroids = [
-            [np.interp(levels, levels[_KNOTS], unit) for unit in np.eye(len(_KNOTS))] for levels in codes.levels
+            [np.interp(levels, levels[_KNOTS], unit) for unit in np.eye(len(_KNOTS))]
+            for levels in codes.levels
         ]
         faiss.copy_array_to_vector(np.array(centroids, np.float32).swapaxes(1, 2).ravel(), plain.pq.centroids)
         ids = np.arange(len(points), dtype=np.int64)
