@@ -33,7 +33,7 @@ class Hits(NamedTuple):
         """The nearest k of both, each entity at its lesser distance."""
         if not len(other.entities):
             return self
-        both = Hits(*map(np.concatenate, zip(self, other, strict=True)))
+        both = Hits(np.append(self.entities, other.entities), np.append(self.distances, other.distances))
         entities, distances = both.best(len(both.entities), np.inf)
         firsts = np.sort(np.unique(entities, return_index=True)[1])[:k]
         return Hits(entities[firsts], distances[firsts])
