@@ -57,7 +57,7 @@ class Vocabulary:
     def position(self, id: str, path: str, error: type[QueryError] = QueryError) -> int:
         position = self.ids.find(unicodedata.normalize("NFC", id))  # as the readers store ids
         if position is None:
-            hint = did_you_mean([self.ids[match] for match in self.search(id, 1)])
+            hint = "".join(map(self._suggestion, self.search(id, 1)))
             raise error(f"unknown_{self.kind}", f"No {self.kind} {quoted(id)}.{hint}", path)
         return position
 
@@ -82,6 +82,11 @@ class Vocabulary:
             scores[exact] = float("inf")
         matches = [position for position, score in scores.items() if score >= _LEAST_SIMILARITY]
         return sorted(matches, key=lambda position: (-scores[position], position))[:limit]
+
+    def _suggestion(self, position: int) -> str:
+        """With the label, where the id alone would not show why it was suggested."""
+        id, label = self.ids[position], self.label(position)
+        return did_you_mean([id]) + ("" if fold(id) == fold(label) else f" Its label is {quoted(label)}.")
 
     @cached_property
     def _lengths(self) -> Offsets:

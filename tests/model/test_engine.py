@@ -167,7 +167,7 @@ def test_an_entity_lists_its_facts_by_relation_in_pages(engine, facts):
     assert (details.label, details.types) == ("Zürich", ["city"])
     assert (group.label, group.inverse, group.count) == ("resides in", True, len(residents))
     assert [name.id for name in group.entities] == residents[3:7]
-    with pytest.raises(NotFoundError, match="Did you mean 'city0'"):
+    with pytest.raises(NotFoundError, match=r"Did you mean 'city0'\? Its label is 'Zürich'"):
         engine.catalog.entity("Zürich")
 
 
