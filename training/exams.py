@@ -33,7 +33,7 @@ class Exam:
     notes: list[str]  # what was left out, and why
 
 
-class _Line(BaseModel, strict=True):
+class _Line(BaseModel):
     shape: str = "all"
     query: object
     nodes: object = Field(default_factory=dict)

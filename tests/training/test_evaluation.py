@@ -145,3 +145,9 @@ def test_a_bad_line_is_named(model, town, tmp_path, change, words):
     good = homes(town, "test")[0]
     with pytest.raises(InputError, match=rf"queries\.jsonl, line 2: .*{words}"):
         exam_of(model, tmp_path, [good, good | change])
+
+
+@pytest.mark.parametrize("count", [0.0, "0"])  # as data frames and spreadsheets write it
+def test_a_count_need_not_be_a_json_integer(model, town, tmp_path, count):
+    exam = exam_of(model, tmp_path, [homes(town, "test")[0] | {"known": count}])
+    assert (len(exam.cases), exam.notes) == (1, [])
