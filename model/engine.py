@@ -115,9 +115,8 @@ class Engine:
                 allowed[entities.of_type(name, f"types[{i}]")] = True
         if request.among is not None:
             listed = np.zeros(len(entities), np.bool_)
-            listed[
-                [entities.position(id, f"among[{i}]") for id, i in _first_places(request.among).items()]
-            ] = True
+            for id, i in _first_places(request.among).items():
+                listed[entities.position(id, f"among[{i}]")] = True
             allowed = listed if allowed is None else allowed & listed
         return allowed
 

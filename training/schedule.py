@@ -7,9 +7,7 @@ _WARM_UP_STEPS = 30
 _CHECK_GROWTH = 1.3  # checks thin out, so they cost little, and "no gain" means the same early and late
 _LEAST_GAIN = 0.002  # in validation MRR
 _PATIENCE = 3  # checks; with two, noise alone ended runs that were still improving
-_LAST_FADE = (
-    0.4  # once validation stops improving, the rate falls to zero over this many steps for each taken
-)
+_LAST_FADE = 0.4  # at a plateau, the rate falls to zero over this many steps for each one taken
 
 
 class Schedule(BaseModel):
