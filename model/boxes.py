@@ -1,9 +1,8 @@
 """The box model of Ren, Hu and Leskovec (ICLR 2020): entities are points, and queries are boxes."""
 
 from abc import ABC, abstractmethod
-from collections import defaultdict
 from collections.abc import Sequence
-from typing import ClassVar, cast
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -11,7 +10,8 @@ from torch import Tensor, nn
 
 from query2box.model.distance import Box, BoxUnion
 from query2box.model.manifest import Architecture
-from query2box.model.query import Anchor, Intersection, Projection, Query, ordered
+from query2box.model.plan import ANCHOR, PROJECT, plan_boxes
+from query2box.model.query import Query
 
 
 class BoxModel(nn.Module, ABC):
@@ -38,41 +38,22 @@ class BoxModel(nn.Module, ABC):
 
     @torch.inference_mode()
     def embed(self, branches: Sequence[Query]) -> Box:
-        """One box for each DNF branch, (branches, dim). Like nodes share each tensor operation."""
-        return self._embed(branches)
+        """One box for each DNF branch, (branches, dim). Like steps share each tensor operation."""
+        plan, device = plan_boxes(branches), self.entities.device
+        done = self.entities.new_empty(2, len(plan.steps), self.architecture.dim)  # centers and offsets
+        for stage in plan.stages():
+            columns = torch.tensor([(number, *plan.steps[number][1:]) for number in stage], device=device).T
+            numbers, operands, inputs = columns[0], columns[1], columns[2:]
+            kind = plan.steps[stage[0]][0]
+            if kind == ANCHOR:
+                box = self.anchor(self.entities[operands])
+            elif kind == PROJECT:
+                box = self.project(Box(*done[:, inputs[0]]), self.relations[operands].unbind(1))
+            else:
+                box = self.intersect(Box(*done[:, inputs]))
+            done[:, numbers] = torch.stack(box)
+        return Box(*done[:, plan.outputs])
 
     def embed_union(self, branches: Sequence[Query]) -> BoxUnion:
-        center, offset = self.embed(branches)
-        return BoxUnion(center.cpu().numpy(), offset.cpu().numpy(), np.float32(self.architecture.alpha))
-
-    def _embed(self, queries: Sequence[Query]) -> Box:
-        groups: dict[tuple[type, int], list[Query]] = defaultdict(list)
-        for query in dict.fromkeys(queries):
-            groups[type(query), len(query.inputs) if isinstance(query, Intersection) else 1].append(query)
-        boxes = [self._embed_alike(group) for group in groups.values()]
-        if len(boxes) == 1 and len(boxes[0].center) == len(queries):
-            return boxes[0]
-        rows = {query: row for row, query in enumerate(q for group in groups.values() for q in group)}
-        order = [rows[query] for query in queries]
-        return Box(*(_rows(torch.cat(part), order) for part in zip(*boxes, strict=True)))
-
-    def _embed_alike(self, queries: list[Query]) -> Box:
-        match queries[0]:
-            case Anchor():
-                return self.anchor(_rows(self.entities, [q.entity for q in cast(list[Anchor], queries)]))
-            case Projection():
-                hops = cast(list[Projection], queries)
-                relations = _rows(self.relations, [hop.relation for hop in hops])
-                return self.project(self._embed([hop.input for hop in hops]), relations.unbind(1))
-            case Intersection(first):
-                columns = zip(*(ordered(q.inputs) for q in cast(list[Intersection], queries)), strict=True)
-                inputs = self._embed([source for column in columns for source in column])
-                return self.intersect(Box(*(part.view(len(first), len(queries), -1) for part in inputs)))
-            case other:
-                raise ValueError(f"A DNF branch holds no {type(other).__name__}.")
-
-
-def _rows(table: Tensor, rows: list[int]) -> Tensor:
-    if len(rows) == 1:  # most requests: a view is several times as quick as a gather
-        return table[rows[0] : rows[0] + 1]
-    return table.index_select(0, torch.tensor(rows, device=table.device))
+        centers, offsets = (part.contiguous().cpu().numpy() for part in self.embed(branches))
+        return BoxUnion(centers, offsets, np.float32(self.architecture.alpha))

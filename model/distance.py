@@ -1,5 +1,6 @@
 """The box distance: its definition, and the fused loops that are tested against it."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -54,11 +55,18 @@ class BoxUnion(NamedTuple):
         _nearest(points, entities, *self, distances)
         return distances
 
+    @classmethod
+    def joined(cls, unions: Sequence["BoxUnion"]) -> "BoxUnion":
+        centers, offsets, alphas = zip(*unions, strict=True)
+        return cls(np.concatenate(centers), np.concatenate(offsets), alphas[0])
+
+    def rows(self, start: int, stop: int) -> "BoxUnion":
+        return BoxUnion(self.centers[start:stop], self.offsets[start:stop], self.alpha)
+
     def split(self) -> list["BoxUnion"]:
         if len(self.centers) == 1:
             return [self]
-        rows = (slice(row, row + 1) for row in range(len(self.centers)))
-        return [BoxUnion(self.centers[row], self.offsets[row], self.alpha) for row in rows]
+        return [self.rows(row, row + 1) for row in range(len(self.centers))]
 
 
 @kernel

@@ -5,16 +5,17 @@ In one dimension, |v - low| + |v - high| is twice (the distance outside the box,
 
 from typing import Any
 
-import faiss
 import numpy as np
 
-from query2box.model.arrays import Floats
+from query2box.model.arrays import Flags, Floats
+from query2box.model.checked_faiss import faiss
 from query2box.model.distance import BoxUnion
-from query2box.model.index import BoxIndex
+from query2box.model.index import BoxIndex, Candidates, selector_of
 
 
 class FlatIndex(BoxIndex):
     name = "flat"
+    boxes_at_once = 1  # FAISS would gain nothing by more
 
     def __init__(self, points: Floats, alpha: float) -> None:
         super().__init__(points)
@@ -26,11 +27,13 @@ class FlatIndex(BoxIndex):
         half = (1 - self._alpha) / 2
         return np.hstack([self._alpha * center, half * low, half * high])
 
-    def _estimate(self, box: BoxUnion, count: int, selector: Any) -> tuple[Floats, Any]:
-        lifted = self._lift(box.centers, box.centers - box.offsets, box.centers + box.offsets)
-        distances, entities = self._index.search(lifted, count, params=faiss.SearchParameters(sel=selector))
-        return distances[0] - (1 - self._alpha) * box.offsets.sum(), entities[0]
+    def propose(self, boxes: BoxUnion, count: int, allowed: Flags | None, exhaustive: bool) -> Candidates:
+        centers, offsets, _ = boxes
+        distances, entities = self._ask(
+            self._lift(centers, centers - offsets, centers + offsets), count, allowed
+        )
+        return Candidates(entities, distances - (1 - self._alpha) * offsets.sum(1, keepdims=True))
 
-    def _margin(self, estimates: Floats, distances: Floats) -> float:
-        """Only rounding parts the two."""
-        return float(4 * np.abs(estimates - distances).max() + 1e-5 * distances.max())
+    def _ask(self, lifted: Floats, count: int, allowed: Flags | None) -> Any:
+        faiss.omp_set_num_threads(1)
+        return self._index.search(lifted, count, params=faiss.SearchParameters(sel=selector_of(allowed)))

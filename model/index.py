@@ -1,16 +1,20 @@
 """Top-k and range search by box distance: FAISS proposes candidates, and the exact kernel decides."""
 
+import sys
 from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-import faiss
 import numpy as np
+from numpy.typing import NDArray
 
-from query2box.model.arrays import Flags, Floats, Ids
-from query2box.model.distance import BoxUnion
+from query2box.model.arrays import Flags, Floats, Ids, kernel
+from query2box.model.checked_faiss import faiss
+from query2box.model.distance import BoxUnion, pair_distance
 from query2box.model.limits import check_deadline
 
 _FEWEST_CANDIDATES = 40
+_DEVIATIONS = 4.5
 _SCAN_SHARE = 8  # to re-rank more than one entity in this many costs about as much as to scan them all
 
 
@@ -29,74 +33,152 @@ class Hits(NamedTuple):
             order = order[: distances[order].searchsorted(np.float64(radius), "right")]
         return Hits(entities[order], distances[order])
 
+    def cut(self, k: int, radius: float) -> float:
+        """Of the `best`: how far an entity may be, and still join them."""
+        return float(self.distances[-1]) if len(self.distances) == k else radius
+
     def merged(self, other: "Hits", k: int) -> "Hits":
         """The nearest k of both, each entity at its lesser distance."""
         if not len(other.entities):
             return self
-        both = Hits(np.append(self.entities, other.entities), np.append(self.distances, other.distances))
-        entities, distances = both.best(len(both.entities), np.inf)
-        firsts = np.sort(np.unique(entities, return_index=True)[1])[:k]
-        return Hits(entities[firsts], distances[firsts])
+        entities = np.concatenate((self.entities, other.entities))
+        distances = np.concatenate((self.distances, other.distances))
+        order = np.lexsort((distances, entities))
+        grouped, is_first = entities[order], np.ones(len(order), np.bool_)
+        is_first[1:] = grouped[1:] != grouped[:-1]
+        return Hits(grouped[is_first], distances[order[is_first]]).best(k, np.inf)
+
+
+class Candidates(NamedTuple):
+    """For each box, the entities with the least estimated distances, in that order. -1 pads a short row."""
+
+    entities: NDArray[np.int64]  # (boxes, count)
+    estimates: Floats
 
 
 class BoxIndex(ABC):
     name: str
+    most_candidates = sys.maxsize  # that `propose` can give
+    boxes_at_once = 16  # between looks at the clock
 
     def __init__(self, points: Floats) -> None:
         self._points = points
 
     def search(self, boxes: BoxUnion, k: int, radius: float = np.inf, allowed: Flags | None = None) -> Hits:
         """The nearest k allowed entities within the radius, by their distance to the nearest box."""
-        faiss.omp_set_num_threads(1)  # it is set for each calling thread; requests are what run in parallel
+        return self._search(boxes, k, radius, allowed, iter(()))
+
+    def search_many(self, queries: Sequence[BoxUnion], k: int) -> list[Hits]:
+        """As `search` for each, but FAISS takes many boxes in one call."""
+        if len(queries) < 2 or not self._worth_asking(count := first_count(k, np.inf), len(self._points)):
+            return [self.search(boxes, k) for boxes in queries]
+        firsts = self._ask_ahead(BoxUnion.joined(queries), count)
+        return [self._search(boxes, k, np.inf, None, firsts) for boxes in queries]
+
+    def skips(self, k: int, radius: float = np.inf, allowed: Flags | None = None) -> bool:
+        """Whether such a search may leave part of the index unread."""
+        return False
+
+    def _ask_ahead(self, boxes: BoxUnion, count: int) -> Iterator[Candidates]:
+        for start in range(0, len(boxes.centers), self.boxes_at_once):
+            check_deadline()
+            some = boxes.rows(start, start + self.boxes_at_once)
+            entities, estimates = self.propose(some, count, None, exhaustive=False)
+            yield from map(Candidates, entities[:, None], estimates[:, None])
+
+    def _search(
+        self, boxes: BoxUnion, k: int, radius: float, allowed: Flags | None, firsts: Iterator[Candidates]
+    ) -> Hits:
         first, *others = boxes.split()
-        hits = self._search_one(first, k, radius, allowed)
+        hits = self._search_one(first, k, radius, radius, allowed, next(firsts, None))
         if not others:
             return hits
         # Each of the union's nearest k is among the nearest k of the box that is nearest to it.
         for box in others:
-            cut = float(hits.distances[-1]) if len(hits.distances) == k else radius
-            hits = hits.merged(self._search_one(box, k, cut, allowed), k)
+            cut = hits.cut(k, radius)
+            hits = hits.merged(self._search_one(box, k, radius, cut, allowed, next(firsts, None)), k)
         return self._measure(boxes, hits.entities).best(k, radius)
 
-    def _search_one(self, box: BoxUnion, k: int, radius: float, allowed: Flags | None) -> Hits:
-        """Ask for more and more candidates, until those left out are surely too far.
+    def _search_one(
+        self,
+        box: BoxUnion,
+        k: int,
+        radius: float,
+        cut: float,
+        allowed: Flags | None,
+        candidates: Candidates | None,
+    ) -> Hits:
+        """Ask for more and more candidates, until those left out surely lie beyond the cut.
 
         FAISS's own range search is no use: the fast scan's returns wrong sets for unusual radii.
         """
-        size = len(self._points)
-        pool = size if allowed is None else np.count_nonzero(allowed)
-        count = _FEWEST_CANDIDATES + 2 * (k if radius == np.inf else min(k, 10))
-        while pool > max(count * _SCAN_SHARE, size // _SCAN_SHARE):
-            check_deadline()
-            candidates, estimates = self._candidates(box, count, allowed)
-            measured = self._measure(box, candidates)
-            hits = measured.best(k, radius)
-            cut = float(hits.distances[-1]) if len(hits.distances) == k else radius
-            if (
-                len(candidates) == count
-                and float(estimates[-1]) - self._margin(estimates, measured.distances) > cut
-            ):
-                return hits
-            count *= 4
+        count, pool = first_count(k, radius), self._pool(allowed)
+        while self._worth_asking(count, pool):
+            if candidates is None:
+                check_deadline()
+                candidates = self.propose(box, count, allowed, exhaustive=radius < np.inf)
+            entities, distances = np.empty(count, np.int32), np.empty(count, np.float32)
+            found, floor = _measure_candidates(self._points, *box, *candidates, entities, distances)
+            if found == count:
+                kept = slice(None) if allowed is None else allowed[entities]
+                hits = Hits(entities[kept], distances[kept]).best(k, cut)
+                if floor > hits.cut(k, cut):
+                    return hits
+            count, candidates = 4 * count, None
         check_deadline()
-        everyone = np.arange(size, dtype=np.int32)
-        return self._measure(box, everyone if allowed is None else everyone[allowed]).best(k, radius)
+        everyone = np.arange(len(self._points), dtype=np.int32)
+        return self._measure(box, everyone if allowed is None else everyone[allowed]).best(k, cut)
+
+    def _pool(self, allowed: Flags | None) -> int:
+        return len(self._points) if allowed is None else int(np.count_nonzero(allowed))
+
+    def _worth_asking(self, count: int, pool: int) -> bool:
+        is_large = pool > max(count * _SCAN_SHARE, len(self._points) // _SCAN_SHARE)
+        return is_large and count <= self.most_candidates
 
     def _measure(self, boxes: BoxUnion, entities: Ids) -> Hits:
         return Hits(entities, boxes.distances(self._points, entities))
 
-    def _candidates(self, box: BoxUnion, count: int, allowed: Flags | None) -> Hits:
-        bitmap = None if allowed is None else np.packbits(allowed, bitorder="little")
-        selector = None if bitmap is None else faiss.IDSelectorBitmap(bitmap)
-        estimates, entities = self._estimate(box, count, selector)
-        if entities[-1] < 0:  # FAISS pads a short result with -1
-            estimates, entities = estimates[entities >= 0], entities[entities >= 0]
-        return Hits(entities.astype(np.int32), estimates)
-
     @abstractmethod
-    def _estimate(self, box: BoxUnion, count: int, selector: Any) -> tuple[Floats, Any]:
-        """Estimated distances to one box, smallest first, and whose they are."""
+    def propose(self, boxes: BoxUnion, count: int, allowed: Flags | None, exhaustive: bool) -> Candidates:
+        """It is free to ignore `allowed`, and to skip entities unless the search is `exhaustive`."""
 
-    @abstractmethod
-    def _margin(self, estimates: Floats, distances: Floats) -> float:
-        """How far above its true distance the estimate of an entity that was left out may be."""
+
+def selector_of(allowed: Flags | None) -> Any:
+    """The filter as FAISS takes it."""
+    return None if allowed is None else faiss.IDSelectorBitmap(np.packbits(allowed, bitorder="little"))
+
+
+def first_count(k: int, radius: float) -> int:
+    return _FEWEST_CANDIDATES + 2 * (k if radius == np.inf else min(k, 10))
+
+
+@kernel
+def _measure_candidates(
+    points: Floats,
+    centers: Floats,
+    offsets: Floats,
+    alpha: np.float32,
+    candidates: NDArray[np.int64],
+    estimates: Floats,
+    entities: Ids,
+    distances: Floats,
+) -> tuple[int, float]:
+    """For one box: how many candidates there are, and a distance that those left out are surely beyond.
+
+    An estimate's error sums many small ones, so it is near normal, and the candidates are a sample of it.
+    A worst-case bound would need thousands of candidates.
+    """
+    total = squares = 0.0
+    for found in range(len(entities)):
+        if candidates[0, found] < 0:
+            return found, 0.0
+        entities[found] = candidates[0, found]
+        distances[found] = pair_distance(points, entities[found], centers, offsets, 0, alpha)
+        error = float(estimates[0, found]) - float(distances[found])
+        total += error
+        squares += error * error
+    mean, last = total / len(entities), float(estimates[0, -1])
+    deviation = float(np.sqrt(max(0.0, squares / len(entities) - mean * mean)))
+    # Candidates are picked for their low estimates, so a mean below zero says little about the rest.
+    return len(entities), last - max(mean, 0.0) - _DEVIATIONS * deviation - 1e-5 * abs(last)

@@ -9,16 +9,18 @@ centroids of the other four interpolate between them.
 from dataclasses import dataclass
 from typing import Any
 
-import faiss
 import numpy as np
 
-from query2box.model.arrays import Bytes, Floats, kernel
+from query2box.model.arrays import Bytes, Flags, Floats, kernel
+from query2box.model.checked_faiss import faiss
 from query2box.model.distance import BoxUnion, axis_distance
-from query2box.model.index import BoxIndex
+from query2box.model.index import BoxIndex, Candidates, first_count, selector_of
+from query2box.model.inverted_lists import TUNED_K, InvertedLists
+from query2box.model.strings import Lists
 
 _LEVELS = 16
 _KNOTS = [0, 2, 4, 5, 6, 7, 8, 9, 10, 11, 13, 15]  # few boxes have an edge among the outer levels
-_DEVIATIONS = 4.5
+_KNOT_COUNT = len(_KNOTS)
 
 
 @dataclass(frozen=True)
@@ -52,62 +54,77 @@ def _lloyd(values: Floats) -> Floats:
 
 
 class ScanIndex(BoxIndex):
-    name = "fast-scan"
+    """With `lists`, a top-k search reads only the nearest of them. Without, all entities are in one list."""
 
-    def __init__(self, points: Floats, codes: Codes) -> None:
+    def __init__(self, points: Floats, codes: Codes, lists: InvertedLists | None = None) -> None:
         super().__init__(points)
-        self._knots = np.ascontiguousarray(codes.levels[:, _KNOTS])
-        dim, width = len(self._knots), self._knots.size
-        # The inverted-file kind, with one list: only it scales the tables to fit its 16-bit sums.
-        coarse = faiss.IndexFlatIP(width)
-        coarse.add(np.zeros((1, width), np.float32))
-        plain = faiss.IndexIVFPQ(coarse, width, 1, dim, 4, faiss.METRIC_INNER_PRODUCT)
-        plain.by_residual, plain.is_trained, plain.ntotal = False, True, len(points)
-        centroids = [
-            [np.interp(levels, levels[_KNOTS], unit) for unit in np.eye(len(_KNOTS))]
-            for levels in codes.levels
-        ]
-        faiss.copy_array_to_vector(np.array(centroids, np.float32).swapaxes(1, 2).ravel(), plain.pq.centroids)
-        ids = np.arange(len(points), dtype=np.int64)
-        plain.invlists.add_entries(0, len(ids), faiss.swig_ptr(ids), faiss.swig_ptr(codes.codes))
-        self._index = faiss.IndexIVFPQFastScan(plain)
-        self._index.orig_invlists = None  # they go with `plain`
-        self._coarse = coarse  # FAISS keeps only a pointer
+        self._knots, self.lists = np.ascontiguousarray(codes.levels[:, _KNOTS]), lists
+        self.name = "inverted-lists" if self.lists else "fast-scan"
+        everyone = Lists(np.array([0, len(points)]), np.arange(len(points), dtype=np.int32))
+        self._index = _fast_scan(codes, self.lists.members if self.lists else everyone)
 
-    def _estimate(self, box: BoxUnion, count: int, selector: Any) -> tuple[Floats, Any]:
-        table = np.empty((1, self._knots.size), np.float32)
-        _fill_table(self._knots, *box, table)
-        params = None if selector is None else faiss.SearchParametersIVF(sel=selector)
-        scores, entities = self._index.search(table, count, params=params)
-        return -scores[0], entities[0]
+    def skips(self, k: int, radius: float = np.inf, allowed: Flags | None = None) -> bool:
+        if self.lists is None or radius < np.inf:
+            return False
+        count, pool = first_count(k, radius), self._pool(allowed)
+        return self._worth_asking(count, pool) and self._probes(count, pool) < len(self.lists.centroids)
 
-    def _margin(self, estimates: Floats, distances: Floats) -> float:
-        """The error sums many small ones, so it is near normal, and the candidates are a sample of it.
+    def _probes(self, count: int, pool: int) -> int:
+        """The number was tuned for the top 10 of everyone. A longer list, or a filter, reaches further."""
+        assert self.lists
+        reach = (count / first_count(TUNED_K, np.inf)) ** 0.5 * len(self._points) / pool
+        return min(len(self.lists.centroids), round(self.lists.probes * max(1, reach)))
 
-        A worst-case bound would need thousands of candidates.
-        """
-        return _normal_bound(estimates, distances)
+    def propose(self, boxes: BoxUnion, count: int, allowed: Flags | None, exhaustive: bool) -> Candidates:
+        size = len(boxes.centers)
+        if self.lists and not exhaustive:
+            probed = self.lists.nearest(boxes, self._probes(count, self._pool(allowed)))
+        elif self.lists:
+            probed = np.tile(np.arange(len(self.lists.centroids)), (size, 1))
+        else:
+            probed = np.zeros((size, 1), np.int64)
+        tables = np.empty((size, self._knots.size), np.float32)
+        _fill_tables(self._knots, *boxes, tables)
+        params = None
+        if self.lists or allowed is not None:
+            params = faiss.SearchParametersIVF(sel=selector_of(allowed), nprobe=probed.shape[1])
+        scores, entities = np.empty((size, count), np.float32), np.empty((size, count), np.int64)
+        faiss.omp_set_num_threads(1)  # it is set for each calling thread; requests are what run in parallel
+        unused = np.zeros(probed.shape, np.float32)  # the lists' own scores
+        # FAISS's Python wrapper of this call takes no `params`.
+        pointers = map(faiss.swig_ptr, (probed, unused, scores, entities))
+        self._index.search_preassigned_c(size, faiss.swig_ptr(tables), count, *pointers, False, params)
+        return Candidates(entities, -scores)
+
+
+def _fast_scan(codes: Codes, members: Lists) -> Any:
+    """The inverted-file kind, even for one list: only it scales the tables to fit its 16-bit sums."""
+    dim, list_count = len(codes.levels), len(members.starts) - 1
+    coarse = faiss.IndexFlatIP(dim * len(_KNOTS))  # it stays empty, as we choose the lists
+    plain = faiss.IndexIVFPQ(coarse, coarse.d, list_count, dim, 4, faiss.METRIC_INNER_PRODUCT)
+    plain.by_residual, plain.is_trained, plain.ntotal = False, True, len(codes.codes)
+    centroids = [
+        [np.interp(levels, levels[_KNOTS], unit) for unit in np.eye(len(_KNOTS))] for levels in codes.levels
+    ]
+    faiss.copy_array_to_vector(np.array(centroids, np.float32).swapaxes(1, 2).ravel(), plain.pq.centroids)
+    for number in range(list_count):
+        ids, rows = members[number].astype(np.int64), codes.codes[members[number]]
+        plain.invlists.add_entries(number, len(ids), faiss.swig_ptr(ids), faiss.swig_ptr(rows))
+    index = faiss.IndexIVFPQFastScan(plain)
+    index.orig_invlists = None  # they go with `plain`
+    index.referenced_objects = [coarse]  # FAISS keeps only a pointer
+    index.qbs2 = 2  # boxes that share a pass over the codes; FAISS's default measured slower
+    return index
 
 
 @kernel
-def _normal_bound(estimates: Floats, distances: Floats) -> float:
-    total = squares = 0.0
-    for row in range(len(estimates)):
-        error = estimates[row] - distances[row]
-        total += error
-        squares += error * error
-    mean = total / len(estimates)
-    deviation = float(np.sqrt(max(0.0, squares / len(estimates) - mean * mean)))
-    # Candidates are picked for their low estimates, so a mean below zero says little about the rest.
-    return max(mean, 0.0) + _DEVIATIONS * deviation + 1e-5 * abs(float(estimates[-1]))
-
-
-@kernel
-def _fill_table(knots: Floats, centers: Floats, offsets: Floats, alpha: np.float32, table: Floats) -> None:
-    for axis in range(len(knots)):
-        for knot in range(knots.shape[1]):
-            whole, inside = axis_distance(knots[axis, knot], centers[0, axis], offsets[0, axis])
-            table[0, axis * knots.shape[1] + knot] = inside - whole - alpha * inside
+def _fill_tables(knots: Floats, centers: Floats, offsets: Floats, alpha: np.float32, tables: Floats) -> None:
+    for box in range(len(centers)):
+        for axis in range(len(knots)):
+            center, offset = centers[box, axis], offsets[box, axis]
+            for knot in range(_KNOT_COUNT):
+                whole, inside = axis_distance(knots[axis, knot], center, offset)
+                tables[box, axis * _KNOT_COUNT + knot] = inside - whole - alpha * inside
 
 
 @kernel

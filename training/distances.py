@@ -30,7 +30,7 @@ def distance_device(name: DeviceName) -> torch.device:
 def candidate_distances(points: Tensor, candidates: Tensor, box: Box, alpha: float) -> Tensor:
     """`box_distance` from box i to `points[candidates[i, j]]`, as (boxes, candidates)."""
     if points.is_cuda:
-        from query2box.training.triton_distances import triton_distances
+        from query2box.model.triton_distances import triton_distances
 
         return triton_distances(points, candidates, box, alpha)
     distances: Tensor = _FusedDistances.apply(points, *box, candidates, alpha)  # type: ignore[no-untyped-call]

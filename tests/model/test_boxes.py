@@ -10,9 +10,11 @@ from hypothesis import strategies as st
 
 from query2box.model.distance import Box, BoxUnion, box_distance
 from query2box.model.dnf import to_dnf
+from query2box.model.fused_boxes import FusedBoxes
 from query2box.model.manifest import Architecture
 from query2box.model.operators import empty_model
-from query2box.model.query import Anchor, Projection, ordered
+from query2box.model.plan import plan_boxes
+from query2box.model.query import Anchor, Projection, intersection, ordered
 from tests.strategies import query_of, requests
 
 
@@ -92,6 +94,28 @@ def test_embedding_many_branches_at_once_is_embedding_each(bodies, operators):
     branches = [branch for body in bodies for branch in to_dnf(query_of(body))[:8]]
     expected = tuple(map(torch.stack, zip(*map(one, branches), strict=True)))
     torch.testing.assert_close(tuple(model.embed(branches)), expected)
+
+
+@settings(max_examples=30)
+@given(st.lists(requests(), min_size=1, max_size=4), st.sampled_from([1, 5, 70]))
+def test_the_fused_loop_gives_torchs_boxes_whatever_else_is_in_the_batch(bodies, dim):
+    model = model_of(dim, "tuned")
+    model.preferences.data.normal_(std=0.1 / dim)
+    fused = FusedBoxes(
+        model.architecture, {name: value.numpy() for name, value in model.state_dict().items()}
+    )
+    branches = [branch for body in bodies for branch in to_dnf(query_of(body))[:8]]
+    together = fused.embed_union(branches)
+    np.testing.assert_allclose(together[:2], model.embed_union(branches)[:2], rtol=1e-4, atol=1e-4)
+    np.testing.assert_equal(together.split(), [fused.embed_union([branch]) for branch in branches])
+
+
+def test_a_shared_subquery_is_one_step_and_like_steps_are_one_stage():
+    hop, other = Projection(0, Anchor(3)), Projection(1, Anchor(4))
+    both = intersection([hop, other])
+    plan = plan_boxes([hop, Projection(2, hop), both, Projection(2, other), Projection(0, both), hop])
+    assert len(plan.steps) == 8
+    assert [len(stage) for stage in plan.stages()] == [2, 2, 2, 1, 1]
 
 
 @given(st.integers(0, 999), st.integers(1, 70), st.integers(1, 4), st.floats(0, 1))

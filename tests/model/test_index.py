@@ -1,4 +1,4 @@
-"""One contract for both indexes: they give what the dense formula gives."""
+"""One contract for every index that reads all entities: they give what the dense formula gives."""
 
 from functools import cache
 
@@ -11,9 +11,14 @@ from hypothesis import strategies as st
 from query2box.model.distance import Box, BoxUnion, box_distance
 from query2box.model.flat_index import FlatIndex
 from query2box.model.scan_index import ScanIndex, quantise
+from tests.model.gpu_stand_in import flat_index_with_gpu_limits
 
 ALPHA, SIZE = 0.2, 4000
-INDEXES = {"flat": lambda points: FlatIndex(points, ALPHA), "scan": lambda p: ScanIndex(p, quantise(p))}
+INDEXES = {
+    "flat": lambda points: FlatIndex(points, ALPHA),
+    "scan": lambda points: ScanIndex(points, quantise(points)),
+    "gpu-flat": lambda points: flat_index_with_gpu_limits(points, ALPHA),
+}
 pytestmark = pytest.mark.parametrize("kind", INDEXES)
 
 
@@ -41,6 +46,12 @@ def assert_nearest(hits, distances, k, radius=np.inf):
     assert len(set(hits.entities)) == len(hits.entities) == len(expected)
     np.testing.assert_allclose(hits.distances, expected, rtol=2e-5)
     np.testing.assert_allclose(hits.distances, distances[hits.entities], rtol=2e-5)
+
+
+def counted(monkeypatch, owner, name):
+    calls, method = [], getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *args, **more: calls.append(args) or method(*args, **more))
+    return calls
 
 
 cases = {"seed": st.integers(0, 2**20), "dim": st.sampled_from([7, 64, 300]), "branches": st.integers(1, 3)}
@@ -77,13 +88,18 @@ def test_the_radius_is_inclusive(kind):
 
 def test_a_usual_search_measures_few_entities(kind, monkeypatch):
     points, index = built(kind, 64)
-    measured, distances = [], BoxUnion.distances
-    monkeypatch.setattr(
-        BoxUnion, "distances", lambda *args: measured.append(len(args[2])) or distances(*args)
-    )
+    asked, scanned = counted(monkeypatch, index, "propose"), counted(monkeypatch, index, "_measure")
     for seed in range(20):
         index.search(boxes_near(points, np.random.default_rng(seed), 1), 10)
-    assert np.median(measured) < SIZE / 10
+    assert np.median([count for _, count, _ in asked]) < SIZE / 10
+    assert len(scanned) < 10
+
+
+@pytest.mark.parametrize("k", [1, 10, SIZE])
+def test_searching_many_at_once_is_searching_each(kind, k):
+    (points, index), rng = built(kind, 64), np.random.default_rng(k)
+    queries = [boxes_near(points, rng, 1 + number % 3) for number in range(12)]
+    np.testing.assert_equal(index.search_many(queries, k), [index.search(boxes, k) for boxes in queries])
 
 
 @pytest.mark.parametrize("size", [1, 5, SIZE])

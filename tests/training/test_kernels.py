@@ -68,7 +68,7 @@ def test_distances_on_a_gpu(seed, dim, width):
 @pytest.mark.skipif(not find_spec("triton"), reason="Triton is for Linux")
 def test_triton_distances_in_the_interpreter():
     program = (
-        "from query2box.training.triton_distances import triton_distances\n"
+        "from query2box.model.triton_distances import triton_distances\n"
         "from tests.training.test_kernels import assert_matches_plain_distances\n"
         "for seed, (dim, width) in enumerate([(1, 1), (64, 32), (70, 45)]):\n"
         "    assert_matches_plain_distances(triton_distances, seed, dim, width)\n"
@@ -83,7 +83,7 @@ def test_triton_kernels_compile_for_a_gpu(name, tmp_path, monkeypatch):
     import triton
     from triton.backends.compiler import GPUTarget
 
-    from query2box.training import triton_distances
+    from query2box.model import triton_distances
 
     kernel, sizes = (
         getattr(triton_distances, name),

@@ -1,4 +1,4 @@
-"""`candidate_distances` for a GPU, in Triton: nothing of size boxes x candidates x dim is ever stored."""
+"""Box distances on a GPU, in Triton: nothing of size boxes x candidates x dim is ever stored."""
 
 from typing import Any
 
