@@ -32,10 +32,12 @@ class Admission:
     def full(self) -> bool:
         return self._waiting >= self._settings.max_queue and self._turns.locked()
 
-    async def run(self, request: Request, work: Callable[[bytes], bytes]) -> bytes:
+    async def run(
+        self, request: Request, work: Callable[[bytes], bytes], max_body: int | None = None
+    ) -> bytes:
         """Turn the request's body into the reply's. A request takes no place until it has all arrived."""
         ends = time.monotonic() + self._settings.time_limit
-        body = await self._read(request)
+        body = await self._read(request, max_body or self._settings.max_body)
         await self._take_turn(request, ends)
         may_block = self._waiting < self._settings.max_queue / 2 and len(body) <= _SMALL_BODY
         try:
@@ -43,8 +45,8 @@ class Admission:
         finally:
             self._turns.release()
 
-    async def _read(self, request: Request) -> bytes:
-        body, most = bytearray(), self._settings.max_body
+    async def _read(self, request: Request, most: int) -> bytes:
+        body, room = bytearray(), max(_LARGE_BODIES * self._settings.max_body, 2 * most)
         if float(request.headers.get("content-length", 0)) > most:
             raise _too_large(most)
         try:
@@ -54,7 +56,7 @@ class Admission:
                     self._bytes_arriving += len(chunk)
                     if len(body) > most:
                         raise _too_large(most)
-                    if len(body) > _SMALL_BODY and self._bytes_arriving > _LARGE_BODIES * most:
+                    if len(body) > _SMALL_BODY and self._bytes_arriving > room:
                         raise _overloaded()
         except TimeoutError:
             message = "The request's body did not arrive within the time limit."

@@ -29,7 +29,7 @@ def create_app(settings: Settings, model: LiveModel) -> FastAPI:
         middleware=_middleware(settings, admission),
         exception_handlers=dict.fromkeys(EXPECTED_ERRORS, explain_error),
     )
-    app.state.service = Service(model, admission)
+    app.state.service = Service(settings, model, admission)
     add_reference(app, needs_key=bool(settings.api_keys))
     return app
 

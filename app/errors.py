@@ -21,6 +21,10 @@ class Error(BaseModel):
 class ErrorReply(BaseModel):
     error: Error
 
+    @classmethod
+    def of(cls, error: QueryError) -> "ErrorReply":
+        return cls(error=Error(code=error.code, message=error.message, path=error.path))
+
 
 class RefusalError(Exception):
     """The service itself, and not the engine, turns a request down."""

@@ -46,7 +46,7 @@ def add_reference(app: FastAPI, needs_key: bool) -> None:
 
 
 def _describe_inputs(document: dict[str, Any], model: TrainedModel | None) -> None:
-    """FastAPI never sees the body of `/query`. Real examples name real entities, so they need the key."""
+    """FastAPI never sees the bodies of queries. Real examples name real entities, so they need the key."""
     schema = QueryRequest.model_json_schema(ref_template=_SCHEMAS + "{model}")
     definitions = schema.pop("$defs")
     document["components"]["schemas"] |= {**definitions, "QueryRequest": schema}
@@ -57,6 +57,17 @@ def _describe_inputs(document: dict[str, Any], model: TrainedModel | None) -> No
     }
     paths = document["paths"]
     paths["/query"]["post"]["requestBody"] = {"required": True, "content": {"application/json": content}}
+    requests = {"type": "array", "items": content["schema"]}
+    batch = {
+        "schema": {
+            "type": "object",
+            "properties": {"requests": requests},
+            "required": ["requests"],
+            "additionalProperties": False,
+        },
+        "example": {"requests": list(bodies.values())[:2]},
+    }
+    paths["/query/batch"]["post"]["requestBody"] = {"required": True, "content": {"application/json": batch}}
     if model:
         id, *_ = paths["/entities/{id}"]["get"]["parameters"]
         id["example"] = model.entities.ids[0]

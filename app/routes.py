@@ -12,9 +12,11 @@ from pydantic_core import to_json
 from starlette.convertors import PathConvertor, register_url_convertor
 
 from query2box.app.admission import Admission
+from query2box.app.batch import BatchResult, answer_batch
 from query2box.app.errors import RETRY_SOON, ErrorReply, RefusalError
 from query2box.app.live_model import LiveModel
 from query2box.app.metrics import exposition
+from query2box.app.settings import Settings
 from query2box.model.engine import Engine
 from query2box.model.replies import EntityDetails, EntityList, ModelInfo, QueryResult, RelationList
 from query2box.model.request import parse_json, parse_request
@@ -24,6 +26,7 @@ from query2box.model.request import parse_json, parse_request
 class Service:
     """What the routes share, as `app.state.service`."""
 
+    settings: Settings
     model: LiveModel
     admission: Admission
     draining: bool = False
@@ -70,6 +73,26 @@ async def query(request: Request) -> Response:
 
 router.add_api_route(
     "/query", query, methods=["POST"], response_model=QueryResult, route_class_override=_DirectRoute
+)
+
+
+async def query_batch(request: Request) -> Response:
+    """Answer many queries, faster than one by one. A bad request gets an error in its own slot."""
+    service: Service = request.app.state.service
+    content = await service.admission.run(
+        request,
+        lambda body: answer_batch(service.model.engine, body, service.settings.max_batch),
+        service.settings.max_batch_body,
+    )
+    return Response(content, media_type="application/json")
+
+
+router.add_api_route(
+    "/query/batch",
+    query_batch,
+    methods=["POST"],
+    response_model=BatchResult,
+    route_class_override=_DirectRoute,
 )
 
 

@@ -29,8 +29,8 @@ class Settings(BaseSettings, Limits, frozen=True):  # type: ignore[misc]  # Base
     port: int = Field(default=8000, ge=0, le=65535, description="The port to listen on; 0 picks a free one.")
     workers: int = Field(default=1, ge=1, description="Processes. Give each a core; they share the model.")
     watch: bool = Field(default=False, description="Swap in each new model that appears at the path.")
-    index: Literal["auto", "flat"] = Field(default="auto", description="`auto` is the fast scan.")
-    device: DeviceName = Field(default="auto", description="Where torch computes.")
+    index: Literal["auto", "flat"] = Field(default="auto", description="`flat` is exact, and slower.")
+    device: DeviceName = Field(default="auto", description="`cuda` answers on a GPU; `auto` is the CPU.")
 
     api_keys: Secrets = Field(default=(), description="Keys that clients must send. Prefer the variable.")
     open: bool = Field(default=False, description="Serve beyond loopback without keys.")
@@ -43,6 +43,8 @@ class Settings(BaseSettings, Limits, frozen=True):  # type: ignore[misc]  # Base
         default=10, gt=0, le=3600, description="Seconds for one request, waits included."
     )
     max_body: int = Field(default=2**20, ge=1, description="Bytes in a request's body.")
+    max_batch: int = Field(default=1000, ge=1, description="Requests in a batch.")
+    max_batch_body: int = Field(default=2**24, ge=1, description="Bytes in a batch's body.")
     drain_delay: int = Field(default=0, ge=0, description="Seconds to keep taking requests after SIGTERM.")
     scratch: Path | None = Field(
         default=None, description="Where the service keeps its copy of the model; by default, TMPDIR."

@@ -1,0 +1,69 @@
+import json
+
+import pytest
+
+from tests.app.exchanges import BODY, ENTITY, HOP, error_of
+from tests.strategies import intersect, negate, project, union
+
+pytestmark = pytest.mark.anyio
+
+STAFF = project("works_at", "@firm0", inverse=True)
+QUERIES = [HOP, project("knows", HOP), intersect(HOP, STAFF), project("knows", union(HOP, STAFF)), ENTITY]
+OPTIONS = [
+    {},
+    {"top_k": 3, "explain": True},
+    {"radius": "auto"},
+    {"types": ["person"], "exclude_known": True},
+    {"method": "exact"},
+]
+BAD = [
+    7,
+    {"query": project("nothing", HOP)},
+    {**BODY, "top_k": 10**6},
+    {**BODY, "among": ["nobody"]},
+    {"query": intersect(HOP, negate(STAFF)), "method": "box"},
+]
+
+
+def untimed(reply):
+    return {name: value for name, value in reply.items() if name != "took_ms"}
+
+
+async def test_each_slot_holds_what_its_request_gets_alone(client):
+    bodies = [{"query": query, **options} for query in QUERIES for options in OPTIONS]
+    for place, bad in enumerate(BAD):
+        bodies.insert(4 * place, bad)
+    alone = [untimed((await client.post("/query", json=body)).json()) for body in bodies]
+    results = (await client.post("/query/batch", json={"requests": bodies * 5})).json()["results"]
+    assert list(map(untimed, results)) == alone * 5
+    assert sum("error" in reply for reply in alone) == len(BAD)
+
+
+async def test_an_empty_batch_has_no_results(client):
+    assert (await client.post("/query/batch", json={"requests": []})).json() == {"results": []}
+
+
+@pytest.mark.parametrize(
+    ("body", "code", "path"),
+    [
+        ([BODY], "invalid_value", None),
+        ({}, "missing_field", "requests"),
+        (BODY, "unknown_field", "query"),
+        ({"requests": BODY}, "invalid_value", "requests"),
+        ({"requests": [BODY] * 1001}, "too_many_requests", "requests"),
+    ],
+)
+async def test_a_batch_of_the_wrong_shape_is_refused_whole(client, body, code, path):
+    error = error_of(await client.post("/query/batch", json=body), 422)
+    assert (error["code"], error["path"]) == (code, path)
+
+
+async def test_a_batch_has_its_own_limit_on_the_body(connect):
+    client, body = connect(max_body=10, max_batch_body=1000), json.dumps({"requests": [BODY]})
+    assert (await client.post("/query/batch", content=body.ljust(1000))).status_code == 200
+    error_of(await client.post("/query/batch", content=body.ljust(1001)), 413)
+
+
+async def test_the_time_limit_covers_the_whole_batch(connect):
+    response = await connect(time_limit=1e-9).post("/query/batch", json={"requests": [7, BODY]})
+    assert error_of(response, 503)["code"] == "time_limit"
