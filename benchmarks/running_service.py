@@ -53,6 +53,10 @@ class RunningService:
         """The workers' resident bytes."""
         return sum(worker.memory_info().rss for worker in self.workers())
 
+    def private_memory(self) -> int:
+        """The workers' resident bytes, less the mapped files that they can share: the model and libraries."""
+        return self.memory() - sum(worker.memory_info().shared for worker in self.workers())
+
     def metric(self, series: str) -> float:
         lines = self.http.get("/metrics").text.splitlines()
         return next((float(line.split()[-1]) for line in lines if line.startswith(f"{series} ")), 0.0)
