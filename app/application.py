@@ -14,6 +14,7 @@ from query2box.app.observer import Observer
 from query2box.app.reference import add_reference
 from query2box.app.routes import Service, router
 from query2box.app.settings import Settings
+from query2box.app.sparql import router as sparql_router
 
 
 def create_app(settings: Settings, model: LiveModel) -> FastAPI:
@@ -22,7 +23,7 @@ def create_app(settings: Settings, model: LiveModel) -> FastAPI:
         title="query2box",
         summary="Answers multi-hop questions over an incomplete knowledge graph.",
         version=version("query2box"),
-        routes=list(router.routes),  # `include_router` would match each request twice
+        routes=[*router.routes, *sparql_router.routes],  # `include_router` would match each request twice
         telemetry={"tracing": False, "metrics": False, "logs": False},
         openapi_url=None,
         redirect_slashes=False,

@@ -7,6 +7,7 @@ from typer import Typer
 from query2box.commands.demo import demo
 from query2box.commands.evaluate import evaluate
 from query2box.commands.inspect import inspect
+from query2box.commands.query import query
 from query2box.commands.serve import serve
 from query2box.commands.train import train
 from query2box.model.errors import Query2BoxError
@@ -18,7 +19,7 @@ cli = Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, inspect, train, evaluate, serve):
+for command in (demo, inspect, train, evaluate, query, serve):
     cli.command()(command)
 
 

@@ -7,22 +7,8 @@ import signal
 import subprocess
 import sys
 
-import pytest
-
-from query2box.cli import main
 from query2box.model.folder import load_model
 from tests.made_up import write_rows
-
-
-@pytest.fixture
-def run(monkeypatch, capsys):
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["query2box", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return run
 
 
 def test_help_imports_nothing_heavy():

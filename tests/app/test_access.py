@@ -19,14 +19,18 @@ def guarded(connect):
 async def test_only_the_probes_are_documented_and_open(guarded):
     paths = (await guarded.get("/openapi.json")).json()["paths"]
     open_paths = set()
+    inputs = {
+        "/query/batch": {"json": {"requests": [BODY]}},
+        "/sparql": {"params": {"query": "SELECT ?x { ?x <lives_in> <city0> }"}},
+    }
     for path, operations in paths.items():
-        [(method, operation)] = operations.items()
-        url = path.format(id="city0")
-        assert (await guarded.request(method, url, json=BODY, headers=KEY)).status_code == 200
-        response = await guarded.request(method, url, json=BODY)
-        assert response.status_code == (401 if "security" in operation else 200)
-        if response.status_code == 200:
-            open_paths.add(path)
+        url, given = path.format(id="city0"), inputs.get(path, {"json": BODY})
+        for method, operation in operations.items():
+            assert (await guarded.request(method, url, **given, headers=KEY)).status_code == 200
+            response = await guarded.request(method, url, **given)
+            assert response.status_code == (401 if "security" in operation else 200)
+            if response.status_code == 200:
+                open_paths.add(path)
     assert open_paths == {"/livez", "/readyz"}
 
 

@@ -1,0 +1,90 @@
+"""`query2box query`."""
+
+import csv
+import io
+import json
+
+import pytest
+
+from query2box import Engine, entity
+from query2box.api.tables import write_csv
+
+RESIDENTS = entity("city1").inverse("lives_in")
+BODY = json.dumps({"query": RESIDENTS.to_dict(), "top_k": 2})
+SPARQL = "SELECT ?x { ?x <in_region> <region0> }"
+CITIES = sorted(f"city{number}" for number in range(0, 24, 4))
+
+
+@pytest.fixture
+def ask(run, model_folder):
+    return lambda *arguments: run("query", model_folder, *arguments)
+
+
+@pytest.fixture(scope="module")
+def engine(model_folder):
+    return Engine.load(model_folder)
+
+
+def test_one_request_in_each_format(ask, engine):
+    options = "--top-k", 3, "--types", "firm,city", "--exclude-known"
+    expected = engine.query(RESIDENTS, top_k=3, types=["firm", "city"], exclude_known=True)
+    reply = json.loads(ask(BODY, *options, "--format", "json")[1])
+    assert reply | {"took_ms": 0} == expected.model_dump() | {"took_ms": 0}
+    rows = list(csv.DictReader(io.StringIO(ask(BODY, *options, "--format", "csv")[1])))
+    assert [(row["id"], float(row["distance"])) for row in rows] == [(a.id, a.distance) for a in expected]
+    code, table, remarks = ask(BODY, *options)
+    assert [line.split()[0] for line in table.splitlines()] == ["id", *expected.ids]
+    assert not code
+    assert "3 predicted" in remarks
+
+
+def test_sparql_gets_known_answers_in_the_standard_formats(ask, monkeypatch):
+    bindings = json.loads(ask(SPARQL, "--format", "json")[1])["results"]["bindings"]
+    assert [row["x"]["value"] for row in bindings] == CITIES
+    assert ask(SPARQL, "--format", "csv", "--top-k", 2)[1].split() == ["x", *CITIES[:2]]
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(SPARQL.encode("utf-16"))))
+    assert "Zürich" in ask("@-")[1]
+
+
+def test_a_bad_line_spoils_no_other(ask, engine, tmp_path):
+    lines = [BODY, "", BODY[:-1], BODY.replace("city1", "Zurich"), json.dumps(json.loads(BODY), indent=2)]
+    (file := tmp_path / "many.jsonl").write_text("\r\n".join(lines), encoding="utf-8-sig")
+    code, replies, remarks = ask(f"@{file}", "--format", "json")
+    outcomes = [json.loads(line).get("error", {}).get("code") for line in replies.splitlines()]
+    assert (code, outcomes) == (1, [None, "invalid_json", "unknown_entity", None])
+    assert "many.jsonl, line 4: query.input.id: No entity 'Zurich'" in remarks
+    rows = csv.DictReader(io.StringIO(ask(f"@{file}", "--format", "csv")[1]))
+    ids = engine.query(RESIDENTS, top_k=2).ids
+    assert [(row["line"], row["id"]) for row in rows] == [(line, id) for line in "15" for id in ids]
+
+
+@pytest.mark.parametrize("text", [f"[{BODY}, {BODY}]", f'{{"requests": [{BODY}, {BODY}]}}'])
+def test_a_list_or_a_batch_is_many_requests(ask, text):
+    assert [line.split()[0] for line in ask(text)[1].splitlines()] == ["request", "1", "1", "2", "2"]
+
+
+def test_mistakes_get_a_message(ask, tmp_path):
+    for arguments, words in [
+        (["many.jsonl"], "@FILE"),
+        ([f"@{tmp_path}/absent.rq"], "no such file"),
+        ([" "], "no request"),
+        ([BODY[:-1]], "not valid JSON"),
+        (["[" * 100_000 + "{"], "too deeply"),
+        ([BODY, "--radius", "far"], "or auto"),
+        ([BODY, "--among", "city1, nowhere"], "No entity 'nowhere'"),
+        ([f"{SPARQL} ORDER BY ?x"], "ORDER BY"),
+        ([SPARQL, "--max-top-k", 2], "--max-top-k"),
+    ]:
+        code, results, log = ask(*arguments)
+        assert code
+        assert not results
+        assert words in f"{code} {log}"
+
+
+def test_a_formula_stays_text_in_csv():
+    labels = ["=1+1", " +1", "-1", "@SUM(A1)", "\t=1", 'a,"b"\n=1']
+    write_csv(
+        [{"label": label, "distance": -1.0} for label in labels], ["label", "distance"], file := io.StringIO()
+    )
+    _, *rows = csv.reader(io.StringIO(file.getvalue()))
+    assert rows == [[cell, "-1.0"] for cell in [*(f"'{label}" for label in labels[:-1]), labels[-1]]]
