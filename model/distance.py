@@ -1,6 +1,7 @@
 """The box distance: its definition, and the fused loops that are tested against it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -62,6 +63,10 @@ class BoxUnion(NamedTuple):
 
     def rows(self, start: int, stop: int) -> "BoxUnion":
         return BoxUnion(self.centers[start:stop], self.offsets[start:stop], self.alpha)
+
+    def grouped(self, sizes: Iterable[int]) -> list["BoxUnion"]:
+        """The reverse of `joined`."""
+        return [self.rows(*span) for span in pairwise(accumulate(sizes, initial=0))]
 
     def split(self) -> list["BoxUnion"]:
         if len(self.centers) == 1:

@@ -12,6 +12,7 @@ from query2box.model.query import (
     Projection,
     Query,
     Union,
+    contains_kind,
     has_negation,
     intersection,
     ordered,
@@ -24,7 +25,7 @@ def to_dnf(query: Query) -> list[Query]:
     The paper picks one parent for each union node, which loses answers where a union is shared.
     We pick for each use.
     """
-    return ordered(_branches(query))
+    return ordered(_branches(query)) if contains_kind(query, (Union, Negation)) else [query]
 
 
 def _branches(query: Query) -> set[Query]:
@@ -57,16 +58,13 @@ def check_boxable(query: Query, limits: Limits) -> None:
 
 def dnf_size(query: Query) -> tuple[int, int]:
     """How many branches `to_dnf` would write, repeats included, and how many nodes they would hold."""
-    match query:
-        case Anchor():
-            return 1, 1
-        case Projection(_, source) | Negation(source):
-            branches, nodes = dnf_size(source)
-            return branches, nodes + branches
-        case Intersection(inputs):
-            sizes = [dnf_size(source) for source in inputs]
-            branches = prod(count for count, _ in sizes)
-            return branches, branches + sum(nodes * (branches // count) for count, nodes in sizes)
-        case Union(inputs):
-            sizes = [dnf_size(source) for source in inputs]
-            return sum(count for count, _ in sizes), sum(nodes for _, nodes in sizes)
+    if isinstance(query, Anchor):  # not `match`, which is several times as slow
+        return 1, 1
+    if isinstance(query, (Projection, Negation)):
+        branches, nodes = dnf_size(query.input)
+        return branches, nodes + branches
+    sizes = [dnf_size(source) for source in query.inputs]
+    if isinstance(query, Union):
+        return sum(count for count, _ in sizes), sum(nodes for _, nodes in sizes)
+    branches = prod([count for count, _ in sizes])
+    return branches, branches + sum([nodes * (branches // count) for count, nodes in sizes])

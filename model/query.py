@@ -56,7 +56,7 @@ def union(inputs: Iterable[Query]) -> Query:
 def _flattened(kind: type[Intersection | Union], inputs: Iterable[Query]) -> Query:
     flat: set[Query] = set()
     for query in inputs:
-        flat.update(query.inputs if isinstance(query, kind) else [query])
+        flat.update(query.inputs if isinstance(query, kind) else (query,))
     return flat.pop() if len(flat) == 1 else kind(frozenset(flat))
 
 
@@ -66,26 +66,26 @@ def ordered(queries: Iterable[Query]) -> list[Query]:
 
 
 def _sort_key(query: Query) -> tuple[Any, ...]:
-    match query:
-        case Anchor(entity):
-            return 0, entity
-        case Projection(relation, source):
-            return 1, relation, _sort_key(source)
-        case Intersection(inputs):
-            return 2, sorted(map(_sort_key, inputs))
-        case Union(inputs):
-            return 3, sorted(map(_sort_key, inputs))
-        case Negation(source):
-            return 4, _sort_key(source)
+    if isinstance(query, Projection):  # not `match`, which is several times as slow
+        return 1, query.relation, _sort_key(query.input)
+    if isinstance(query, Anchor):
+        return 0, query.entity
+    if isinstance(query, Negation):
+        return 4, _sort_key(query.input)
+    return 2 if isinstance(query, Intersection) else 3, sorted(map(_sort_key, query.inputs))
 
 
 def has_negation(query: Query) -> bool:
-    match query:
-        case Anchor():
-            return False
-        case Projection(_, source):
-            return has_negation(source)
-        case Intersection(inputs) | Union(inputs):
-            return any(map(has_negation, inputs))
-        case Negation():
+    return contains_kind(query, (Negation,))
+
+
+def contains_kind(query: Query, kinds: tuple[type, ...]) -> bool:
+    nodes = [query]
+    for node in nodes:
+        if type(node) in kinds:
             return True
+        if isinstance(node, (Projection, Negation)):
+            nodes.append(node.input)
+        elif not isinstance(node, Anchor):
+            nodes.extend(node.inputs)
+    return False

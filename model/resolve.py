@@ -18,7 +18,7 @@ from query2box.model.query import (
     ordered,
     union,
 )
-from query2box.model.request import EntityNode, Node, NotNode, ProjectNode, QueryRequest, UnionNode
+from query2box.model.request import Node, QueryRequest
 from query2box.model.vocabulary import Vocabulary
 
 
@@ -72,23 +72,23 @@ class _Resolver:
         """`depth` counts the operators above the node."""
         if isinstance(node, str):
             return self._shared(node, path, depth)
-        if isinstance(node, EntityNode):
+        if node.op == "entity":  # `isinstance` is slow on pydantic's classes
             self._anchors += 1
             _check("too_many_anchors", self._anchors, self._limits.max_anchors, "entities", path)
             return Anchor(self._entities.position(node.id, f"{path}.id"))
         self._operators += 1
         _check("too_many_operators", self._operators, self._limits.max_operators, "operators", path)
         _check("too_deep", depth + 1, self._limits.max_depth, "nested operators", path)
-        if isinstance(node, ProjectNode):
+        if node.op == "project":
             relation = directed(self._relations.position(node.relation, f"{path}.relation"), node.inverse)
             return Projection(relation, self.plain(node.input, f"{path}.input", depth + 1))
-        if isinstance(node, NotNode):
+        if node.op == "not":
             return Negation(self.plain(node.input, f"{path}.input", depth + 1))
-        visit = self.plain if isinstance(node, UnionNode) else self.visit
+        visit = self.plain if node.op == "union" else self.visit
         inputs = [visit(source, f"{path}.inputs[{i}]", depth + 1) for i, source in enumerate(node.inputs)]
         if all(isinstance(source, Negation) for source in inputs):
             raise _misplaced_not(path)
-        return union(inputs) if isinstance(node, UnionNode) else intersection(inputs)
+        return union(inputs) if node.op == "union" else intersection(inputs)
 
     def _shared(self, name: str, path: str, depth: int) -> Query:
         if name not in self._nodes:
