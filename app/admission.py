@@ -10,6 +10,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from query2box.app.errors import RETRY_SOON, RefusalError
+from query2box.app.grouping import Groups, Outcome
 from query2box.app.guard import PUBLIC_PATHS
 from query2box.app.metrics import WAITING
 from query2box.app.runner import Runner
@@ -26,6 +27,7 @@ class Admission:
         self._settings = settings
         self._runner = Runner(settings.threads)
         self._turns = asyncio.Semaphore(settings.threads)
+        self._groups = Groups()
         self._waiting = self._bytes_arriving = 0
 
     @property
@@ -45,7 +47,24 @@ class Admission:
         finally:
             self._turns.release()
 
+    async def run_grouped(self, request: Request, work: Callable[[list[bytes]], list[Outcome]]) -> bytes:
+        """As `run`, for work that takes the bodies of all the requests that are waiting for it."""
+        ends = time.monotonic() + self._settings.time_limit
+        body = await self._read(request, self._settings.max_body)
+
+        async def run(bodies: list[bytes], until: float) -> list[Outcome]:
+            return await self._runner.run(partial(work, bodies), until, may_block=False)
+
+        with self._groups.joining(body) as place:
+            await self._take_turn(request, ends)
+            try:
+                return await self._groups.answer(place, body, run, ends)
+            finally:
+                self._turns.release()
+
     async def _read(self, request: Request, most: int) -> bytes:
+        if (body := request.scope.get("whole_body")) is not None and len(body) <= min(most, _SMALL_BODY):
+            return bytes(body)  # most requests: see `Protocol`
         body, room = bytearray(), max(_LARGE_BODIES * self._settings.max_body, 2 * most)
         if float(request.headers.get("content-length", 0)) > most:
             raise _too_large(most)

@@ -12,8 +12,9 @@ from query2box.app.guard import HostGuard, KeyGuard
 from query2box.app.live_model import LiveModel
 from query2box.app.observer import Observer
 from query2box.app.reference import add_reference
-from query2box.app.routes import Service, router
+from query2box.app.routes import QUERY_ROUTE, Service, router
 from query2box.app.settings import Settings
+from query2box.app.shortcut import Shortcut
 from query2box.app.sparql import router as sparql_router
 
 
@@ -49,4 +50,5 @@ def _middleware(settings: Settings, admission: Admission) -> list[Middleware]:
             expose_headers=["Retry-After", "X-Request-ID"],
         )
         layers.append(cors)
-    return [*layers, Middleware(KeyGuard, settings), Middleware(LoadShedder, admission)]
+    layers += [Middleware(KeyGuard, settings), Middleware(LoadShedder, admission)]
+    return [*layers, Middleware(Shortcut, QUERY_ROUTE)]

@@ -1,16 +1,18 @@
 """The body of `POST /query/batch`, and its reply."""
 
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from pydantic import BaseModel
 from pydantic_core import to_json
 
 from query2box.app.errors import ErrorReply
+from query2box.app.grouping import Outcome
 from query2box.model.engine import Engine
 from query2box.model.errors import QueryError, quoted
 from query2box.model.limits import check_deadline
 from query2box.model.replies import QueryResult
-from query2box.model.request import parse_json, parse_request
+from query2box.model.request import QueryRequest, parse_json, parse_request
 
 _SHAPE = 'A batch is {"requests": [...]}, with a body of POST /query in each slot.'
 
@@ -20,14 +22,23 @@ class BatchResult(BaseModel):
 
 
 def answer_batch(engine: Engine, body: bytes, most: int) -> bytes:
-    slots = []
-    for data in _requests(parse_json(body), most):
+    outcomes = _answer_each(engine, _requests(parse_json(body), most), parse_request)
+    slots = [to_json(ErrorReply.of(slot)) if isinstance(slot, QueryError) else slot for slot in outcomes]
+    return b'{"results":[%b]}' % b",".join(slots)
+
+
+def answer_group(engine: Engine, bodies: list[bytes]) -> list[Outcome]:
+    """Bodies of `POST /query`."""
+    return list(_answer_each(engine, bodies, lambda body: parse_request(parse_json(body))))
+
+
+def _answer_each(engine: Engine, items: list[Any], parse: Callable[[Any], QueryRequest]) -> Iterator[Outcome]:
+    for item in items:
         check_deadline()
         try:
-            slots.append(to_json(engine.answer(parse_request(data))))
+            yield to_json(engine.answer(parse(item)))
         except QueryError as error:
-            slots.append(to_json(ErrorReply.of(error)))
-    return b'{"results":[%b]}' % b",".join(slots)
+            yield error
 
 
 def _requests(batch: Any, most: int) -> list[Any]:

@@ -7,10 +7,10 @@ import time
 from functools import cache
 
 from prometheus_client import Counter, Histogram
-from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from query2box.app.errors import error_response
+from query2box.app.headers import header
 from query2box.app.logs import log
 from query2box.app.metrics import LATENCY, REQUESTS
 
@@ -47,7 +47,7 @@ class Observer:
 
 
 def _request_id(scope: Scope) -> str:
-    offered = Headers(scope=scope).get("x-request-id", "")
+    offered = header(scope, b"x-request-id")
     return offered if _PLAIN_ID.fullmatch(offered) else os.urandom(8).hex()
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 
 from fastapi import APIRouter, Path, Query, Request, Response
 from fastapi.routing import APIRoute
@@ -12,7 +12,7 @@ from pydantic_core import to_json
 from starlette.convertors import PathConvertor, register_url_convertor
 
 from query2box.app.admission import Admission
-from query2box.app.batch import BatchResult, answer_batch
+from query2box.app.batch import BatchResult, answer_batch, answer_group
 from query2box.app.errors import RETRY_SOON, ErrorReply, RefusalError
 from query2box.app.live_model import LiveModel
 from query2box.app.metrics import exposition
@@ -68,12 +68,19 @@ async def reply(request: Request, work: Callable[[Engine, bytes], object]) -> Re
 
 async def query(request: Request) -> Response:
     """Answer a query: a DAG of entity, project, intersect, union and not."""
-    return await reply(request, lambda engine, body: engine.answer(parse_request(parse_json(body))))
+    service: Service = request.app.state.service
+    if service.settings.device != "cuda":
+        return await reply(request, lambda engine, body: engine.answer(parse_request(parse_json(body))))
+    content = await service.admission.run_grouped(
+        request, lambda group: answer_group(service.model.engine, group)
+    )
+    return Response(content, media_type="application/json")
 
 
 router.add_api_route(
     "/query", query, methods=["POST"], response_model=QueryResult, route_class_override=_DirectRoute
 )
+QUERY_ROUTE = cast(APIRoute, router.routes[-1])
 
 
 async def query_batch(request: Request) -> Response:

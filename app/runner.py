@@ -9,11 +9,12 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from typing import TypeVar
 
 from query2box.model.errors import TimeLimitError
 from query2box.model.limits import deadline
 
-Work = Callable[[], bytes]  # it has no side effects, so it can be abandoned and run again
+Result = TypeVar("Result")
 
 _QUICK = 0.01  # seconds
 
@@ -24,18 +25,19 @@ class Runner:
         self._on_loop = asyncio.Lock()
         self._last_was_quick = True  # on a large graph nothing is, and trying would only waste time
 
-    async def run(self, work: Work, ends: float, may_block: bool) -> bytes:
+    async def run(self, work: Callable[[], Result], ends: float, may_block: bool) -> Result:
+        """The work has no side effects, so it can be abandoned and run again."""
+        loop = asyncio.get_running_loop()
         if may_block and self._last_was_quick:
-            async with self._on_loop:
-                # The loop accepts one connection a turn. Two turns for each piece of work let a flood reach
-                # our queue, and be refused, where it would otherwise wait unseen in the kernel's.
-                await asyncio.sleep(0)
-                await asyncio.sleep(0)
-                with suppress(TimeLimitError):
-                    return self._until(min(ends, time.monotonic() + _QUICK), work)
-        return await asyncio.get_running_loop().run_in_executor(self._threads, self._until, ends, work)
+            await self._on_loop.acquire()
+            # The loop accepts one connection a turn. Two turns after each piece of work let a flood reach
+            # our queue, and be refused, where it would otherwise wait unseen in the kernel's.
+            loop.call_soon(loop.call_soon, self._on_loop.release)
+            with suppress(TimeLimitError):
+                return self._until(min(ends, time.monotonic() + _QUICK), work)
+        return await loop.run_in_executor(self._threads, self._until, ends, work)
 
-    def _until(self, ends: float, work: Work) -> bytes:
+    def _until(self, ends: float, work: Callable[[], Result]) -> Result:
         started = time.thread_time()
         try:
             with deadline(ends):

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 import pytest
 from fastapi import Request
 
+from query2box.app import grouping, routes
 from query2box.app.errors import RefusalError
 from query2box.model.limits import check_deadline
 from tests.app.exchanges import BODY, error_of
@@ -112,3 +113,27 @@ async def test_stalled_uploads_are_bounded_and_leave_room_for_queries(connect):
         upload.cancel()
     await asyncio.wait(stalled)
     assert (await client.post("/query", content=json.dumps(BODY).ljust(100_000))).status_code == 200
+
+
+async def queued_behind_work(client, bodies):
+    async with busy(client):
+        waiting = [asyncio.create_task(client.post("/query", content=body)) for body in bodies]
+        async with asyncio.timeout(120):
+            while not client.app.state.service.admission.full:
+                await asyncio.sleep(0.001)
+    return await asyncio.gather(*waiting)
+
+
+@pytest.mark.parametrize(("seconds", "sizes"), [(120, [4]), (0, [4, 1, 1, 1, 1])])
+async def test_for_a_gpu_waiting_queries_are_one_batch_unless_it_is_slow(
+    connect, monkeypatch, seconds, sizes
+):
+    groups, answer_group = [], routes.answer_group
+    monkeypatch.setattr(routes, "answer_group", lambda *args: groups.append(args[1]) or answer_group(*args))
+    monkeypatch.setattr(grouping, "_LONGEST_GROUP", seconds)
+    bodies = [json.dumps({**BODY, "top_k": 1}), "{", json.dumps({**BODY, "top_k": 2}), "{}"]
+    client = connect(device="cuda", threads=1, max_queue=4, time_limit=120)  # the engine itself is on the CPU
+    replies = await queued_behind_work(client, bodies)
+    assert [reply.status_code for reply in replies] == [200, 400, 200, 422]
+    assert [len(reply.json()["answers"]) for reply in replies[::2]] == [1, 2]
+    assert list(map(len, groups)) == sizes

@@ -46,6 +46,15 @@ def test_broken_http_gets_the_one_error_shape(service):
     )
 
 
+def test_pipelined_and_chunked_queries_each_get_their_own_reply(service):
+    one, two, three = (json.dumps({**BODY, "top_k": k}).encode() for k in (1, 2, 3))
+    head = b"POST /query HTTP/1.1\r\nTransfer-Encoding: chunked\r\nConnection: close\r\n\r\n"
+    chunks = b"".join(b"%x\r\n%s\r\n" % (len(chunk), chunk) for chunk in (three[:9], three[9:], b""))
+    with send(service, raw_request(one) + raw_request(two) + head + chunks) as connection:
+        _, *replies = b"".join(iter(lambda: connection.recv(2**16), b"")).split(b"HTTP/1.1 200 OK")
+    assert [len(json.loads(reply.partition(b"\r\n\r\n")[2])["answers"]) for reply in replies] == [1, 2, 3]
+
+
 def test_endless_headers_are_cut_off(service):
     with send(service, b"GET /model HTTP/1.1\r\nCookie: ") as connection, pytest.raises(ConnectionError):  # noqa: PT012
         for _ in range(1000):
