@@ -47,7 +47,14 @@ def test_sparql_gets_known_answers_in_the_standard_formats(ask, monkeypatch):
 
 
 def test_a_bad_line_spoils_no_other(ask, engine, tmp_path):
-    lines = [BODY, "", BODY[:-1], BODY.replace("city1", "Zurich"), json.dumps(json.loads(BODY), indent=2)]
+    as_pandas_writes = BODY.replace('"top_k": 2', '"top_k": 2.0, "explain": null')
+    lines = [
+        as_pandas_writes,
+        "",
+        BODY[:-1],
+        BODY.replace("city1", "Zurich"),
+        json.dumps(json.loads(BODY), indent=2),
+    ]
     (file := tmp_path / "many.jsonl").write_text("\r\n".join(lines), encoding="utf-8-sig")
     code, replies, remarks = ask(f"@{file}", "--format", "json")
     outcomes = [json.loads(line).get("error", {}).get("code") for line in replies.splitlines()]

@@ -1,7 +1,8 @@
 """Every way to write a request in Python, read into the one `QueryRequest`."""
 
+import math
 from collections.abc import Iterable, Mapping
-from numbers import Integral
+from numbers import Real
 from typing import Any, Literal, TypedDict
 
 from query2box.api.builder import Query
@@ -38,7 +39,7 @@ def to_request(question: Question, options: Mapping[str, Any]) -> QueryRequest:
             message = "A request is an object with a 'query', or a query built from entity(id)."
             hint = " For SPARQL, call sparql()." if isinstance(question, str) else ""
             raise QueryError("invalid_value", message + hint)
-    return parse_request(body | given(options))
+    return parse_request(given(body) | given(options))
 
 
 def try_request(question: Question, options: Mapping[str, Any]) -> QueryRequest | QueryError:
@@ -54,6 +55,7 @@ def given(options: Mapping[str, Any]) -> dict[str, Any]:
     for name in values.keys() & {"types", "among"}:
         if isinstance(names := values[name], Iterable):
             values[name] = [names] if isinstance(names, str) else list(names)
-    if isinstance(top_k := values.get("top_k"), Integral) and not isinstance(top_k, bool):
-        values["top_k"] = int(top_k)  # NumPy's integers are no `int`
+    top_k = values.get("top_k")
+    if isinstance(top_k, Real) and not isinstance(top_k, bool) and top_k % 1 == 0:
+        values["top_k"] = math.floor(top_k)  # from a data frame, it may be NumPy's integer, or 3.0
     return values

@@ -44,15 +44,14 @@ def read_requests(argument: str, encoding: str | None) -> Sparql | One | Many:
     if first[0] not in "{[" and not is_lines:
         return Sparql(text)
     bodies = list(_values(text))
-    if is_lines or len(bodies) > 1:
-        return Many(source, "line", bodies)
-    match bodies[0][1]:
-        case [*listed] | {"requests": [*listed]}:
+    match [body for _, body in bodies]:
+        case [[*listed] | {"requests": [*listed]}]:
             return Many(source, "request", list(enumerate(listed, 1)))
-        case QueryError() as error:
+        case [QueryError() as error] if not is_lines:
             raise error
-        case body:
+        case [body] if not is_lines:
             return One(body)
+    return Many(source, "line", bodies)
 
 
 def _text(argument: str, encoding: str | None) -> tuple[str, str]:
@@ -82,4 +81,4 @@ def _values(text: str) -> Iterator[tuple[int, Any]]:
         try:
             yield line, parse_json(text[start:end].rstrip().encode(errors="surrogatepass"))
         except QueryError as error:
-            yield line, error
+            yield line, QueryError(error.code, error.message.replace("line 1 column", "column"), error.path)

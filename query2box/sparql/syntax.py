@@ -31,6 +31,7 @@ _TOKEN = re.compile(
 )
 _ESCAPE = re.compile(r"\\u([0-9A-Fa-f]{4})|\\U([0-9A-Fa-f]{8})")
 _TOKENS_AN_OPERATOR = 16
+_LONGEST_PREFIX = 1000
 
 _WORDS = {"A", "DISTINCT", "EXISTS", "FILTER", "LIMIT", "MINUS", "NOT", "PREFIX", "REDUCED", "SELECT"}
 _WORDS |= {"UNION", "VALUES", "WHERE"}
@@ -71,8 +72,12 @@ def parse(text: str, limits: Limits) -> tuple[Any, Any]:
         token = tokens[min(bisect_right(ends, error.loc), len(tokens) - 1)]
         mend = "The form is SELECT ?x WHERE { <id> <relation> ?x . ?x <relation> <id> }."
         raise invalid(f"This is not valid SPARQL, from {_place(token)}. {mend}") from None
+    except UnboundLocalError as error:  # pyparsing's slip, when the stack runs out in a rule that we watch
+        raise RecursionError from error
     finally:
         _parsing.release()
+    if any(len(declared.iri) > _LONGEST_PREFIX for declared in prefixes):  # each use makes a copy
+        raise QueryError("query_too_long", f"A PREFIX may have {_LONGEST_PREFIX:,} characters.", "query")
     return prefixes, select
 
 

@@ -204,6 +204,7 @@ def test_what_is_outside_the_subset_is_refused_by_name(engine, text, name):
         ("SELECT ?x { VALUES (?x) { (<city1> <city2>) } }", 400, "one entity"),
         ("SELECT ?x { ?x <lives_in> <Zurich> }", 422, "Did you mean 'city0'"),
         pytest.param("SELECT ?x " + "{" * 500 + "}" * 500, 422, "nested too deeply", id="deep"),
+        pytest.param(f"PREFIX : <{'a' * 1001}> {RESIDENTS}", 422, "A PREFIX may", id="prefix"),
         pytest.param("SELECT ?x {" + "{}" * 400_000 + "}", 422, "Ask it in parts", id="long"),
         pytest.param(
             f"SELECT ?x {{ ?x {'(<knows>|^<knows>)/' * 15}<knows> <person1> }}", 422, "256", id="wide"
@@ -222,6 +223,15 @@ async def test_parameters_keys_and_limits_hold(connect):
     error_of(await client.get("/sparql?query=%FF"), 400)
     error_of(await connect(api_keys="secret").post("/sparql", content=RESIDENTS), 401)
     error_of(await connect(max_body=10).post("/sparql", content=RESIDENTS), 413)
+
+
+def test_a_clear_error_comes_wherever_the_parsers_stack_runs_out(engine):
+    def ask(frames):
+        return ask(frames - 1) if frames else engine.sparql(f"SELECT ?x {{ {'?x <knows> <007> .' * 100} }}")
+
+    for frames in range(800, 815):
+        with pytest.raises(QueryError, match="too many patterns in a row"):
+            ask(frames)
 
 
 def test_a_parse_stops_at_the_deadline_and_threads_take_turns():
