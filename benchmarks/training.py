@@ -16,7 +16,7 @@ from query2box.model.devices import choose_device
 from query2box.model.distance import Box, box_distance
 from query2box.model.graph import Graph, build_graph
 from query2box.training.cores import all_cores
-from query2box.training.learner import Learner, initial_model
+from query2box.training.learner import BoxLearner, initial_model
 from query2box.training.losses import negative_sampling_loss
 from query2box.training.presets import PAPER, tuned_recipe
 from query2box.training.reading.graph import read_graph
@@ -75,7 +75,7 @@ def plain_pytorch(graph: Graph, relation_count: int, device: torch.device) -> fl
 def ours(graph: Graph, relation_count: int, device: torch.device, warm_up: int) -> float:
     with all_cores() as cores:
         model = initial_model(OURS, graph.entity_count, relation_count, 0)
-        learner = Learner(model, graph, OURS, 0, Team(device), cores)
+        learner = BoxLearner(model, graph, OURS, 0, Team(device), cores)
         return seconds_a_step(lambda number: learner.step(number, 1.0), warm_up, 150)
 
 

@@ -44,9 +44,9 @@ def _branches(query: Query) -> set[Query]:
 
 def check_boxable(query: Query, limits: Limits) -> None:
     """Refuse what boxes cannot answer, before rewriting it."""
-    mend = "Use method 'exact', which follows the known facts."
+    mend = "Use method 'beam', or 'exact' for known answers alone."
     if has_negation(query):
-        raise QueryError("not_needs_exact", f"A box cannot express 'not'. {mend}", "method")
+        raise QueryError("not_needs_beam", f"A box cannot express 'not'. {mend}", "method")
     branches, nodes = dnf_size(query)
     if branches > limits.max_branches:
         cause = f"Its unions give this query more than {limits.max_branches:,} branches, each a box."

@@ -4,7 +4,6 @@ Those files carry the model's id in their names, and `model.json` is put in plac
 replaces a model, a crash leaves the old one whole, and no file changes under a process that maps it.
 """
 
-import dataclasses
 import hashlib
 import json
 import os
@@ -14,7 +13,6 @@ import tempfile
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
 
 import numpy as np
 from pydantic import ValidationError
@@ -22,19 +20,20 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
 from query2box.model.arrays import Arrays
+from query2box.model.calibration import Calibration
 from query2box.model.errors import ModelError
 from query2box.model.graph import Graph
+from query2box.model.links import Links
 from query2box.model.manifest import FORMAT_VERSION, Architecture, Manifest
+from query2box.model.records import arrays_of, rebuilt
 from query2box.model.scan_index import Codes
 from query2box.model.trained import TrainedModel
 from query2box.model.vocabulary import Vocabulary
 
 MANIFEST = "model.json"
-_PARTS = ("weights", "index", "entities", "relations", "facts")
+_PARTS = ("weights", "index", "links", "entities", "relations", "facts")
 _OUR_FILE = re.compile(rf"({'|'.join(_PARTS)})-[0-9a-f]{{12}}\.safetensors")
 _STAGING = ".query2box-writing-"
-
-Record = TypeVar("Record")
 
 
 def check_destination(folder: Path, overwrite: bool) -> None:
@@ -62,7 +61,7 @@ def save_model(
 
     Other files in the folder are left alone.
     """
-    if not _finite(model.weights):
+    if not _finite(model.weights | arrays_of(model.links)):
         raise ModelError(f"The weights hold NaN or infinity, so nothing was written to {folder}.")
     check_destination(folder, overwrite)
     try:
@@ -124,14 +123,17 @@ def load_model(folder: Path) -> TrainedModel:
     """Check every file, and map it into memory, so that processes share one copy."""
     manifest = read_manifest(folder)
     names = [_file_name(part, manifest.id) for part in _PARTS]
-    weights, index, entities, relations, facts = (_map(folder / name, manifest.files[name]) for name in names)
+    weights, index, links, entities, relations, facts = (
+        _map(folder / name, manifest.files[name]) for name in names
+    )
     return TrainedModel(
         architecture=manifest.architecture,
-        radius_weights=weights.pop("radius"),
         weights=weights,
-        codes=_rebuilt(Codes, index),
-        entities=_rebuilt(Vocabulary, entities, kind="entity"),
-        relations=_rebuilt(Vocabulary, relations, kind="relation"),
+        links=rebuilt(Links, links),
+        calibration=rebuilt(Calibration, links, "calibration."),
+        codes=rebuilt(Codes, index),
+        entities=rebuilt(Vocabulary, entities, kind="entity"),
+        relations=rebuilt(Vocabulary, relations, kind="relation"),
         graph=Graph(*(facts[name] for name in Graph._fields)),
         valid_facts=facts["valid"],
         training=manifest.training,
@@ -144,8 +146,9 @@ def load_model(folder: Path) -> TrainedModel:
 def _stage(model: TrainedModel, staged: Path, extras: Mapping[str, bytes]) -> Manifest:
     staged.mkdir()
     facts = {**model.graph._asdict(), "valid": model.valid_facts}
-    weights = {**model.weights, "radius": model.radius_weights}
-    contents = weights, *map(_arrays_of, (model.codes, model.entities, model.relations)), facts
+    links = arrays_of(model.links) | arrays_of(model.calibration, "calibration.")
+    vocabularies = model.entities, model.relations
+    contents = model.weights, arrays_of(model.codes), links, *map(arrays_of, vocabularies), facts
     for part, arrays in zip(_PARTS, contents, strict=True):
         save_file({name: np.ascontiguousarray(array) for name, array in arrays.items()}, staged / part)
         (staged / part).chmod(staged.stat().st_mode & 0o666)  # safetensors ignores the umask
@@ -184,27 +187,6 @@ def _map(path: Path, checksum: str) -> Arrays:
 
 def _finite(arrays: Arrays) -> bool:
     return all(np.isfinite(array.sum()) for array in arrays.values() if array.dtype.kind == "f")
-
-
-def _arrays_of(record: Any, prefix: str = "") -> Arrays:
-    """The arrays in nested dataclasses, under dotted names."""
-    arrays: Arrays = {}
-    for field in dataclasses.fields(record):
-        value = getattr(record, field.name)
-        if dataclasses.is_dataclass(value):
-            arrays |= _arrays_of(value, f"{prefix}{field.name}.")
-        elif isinstance(value, np.ndarray):
-            arrays[prefix + field.name] = value
-    return arrays
-
-
-def _rebuilt(record: type[Record], arrays: Arrays, prefix: str = "", **values: Any) -> Record:
-    for name, annotation in record.__annotations__.items():
-        if isinstance(annotation, type) and dataclasses.is_dataclass(annotation):
-            values[name] = _rebuilt(annotation, arrays, f"{prefix}{name}.")
-        elif name not in values:
-            values[name] = arrays[prefix + name]
-    return record(**values)
 
 
 def holds_model(folder: Path) -> bool:

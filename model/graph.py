@@ -39,6 +39,12 @@ class Graph(NamedTuple):
     def degrees(self) -> Offsets:
         return np.diff(self.fan_starts[self.entity_starts])
 
+    def fan_sizes(self, sources: Ids, relation: int) -> Ids:
+        """How many targets the relation leads to from each source."""
+        sizes = np.empty(len(sources), np.int32)
+        _measure_fans(self, sources, relation, sizes)
+        return sizes
+
     def fan_sources(self) -> Ids:
         return np.repeat(np.arange(self.entity_count, dtype=np.int32), np.diff(self.entity_starts))
 
@@ -124,7 +130,7 @@ def contains(members: Ids, entities: Ids) -> Flags:
 
 
 @kernel
-def _find(values: Ids, start: int, stop: int, value: int) -> int:
+def find_sorted(values: Ids, start: int, stop: int, value: int) -> int:
     """Where the value stands in a sorted stretch, or -1."""
     size = stop - start
     while size > 1:
@@ -137,8 +143,16 @@ def _find(values: Ids, start: int, stop: int, value: int) -> int:
 @kernel
 def fan_span(graph: Graph, source: int, relation: int) -> tuple[int, int]:
     """The stretch of `graph.targets` that the relation leads to from the source."""
-    fan = _find(graph.fan_relations, graph.entity_starts[source], graph.entity_starts[source + 1], relation)
+    starts = graph.entity_starts
+    fan = find_sorted(graph.fan_relations, starts[source], starts[source + 1], relation)
     return (graph.fan_starts[fan], graph.fan_starts[fan + 1]) if fan >= 0 else (0, 0)
+
+
+@kernel
+def _measure_fans(graph: Graph, sources: Ids, relation: int, sizes: Ids) -> None:
+    for row, source in enumerate(sources):
+        start, stop = fan_span(graph, source, relation)
+        sizes[row] = stop - start
 
 
 @kernel
@@ -171,4 +185,4 @@ def follow(
 def _look_up(graph: Graph, facts: Ids, held: Flags) -> None:
     for row in range(len(facts)):
         start, stop = fan_span(graph, facts[row, 0], 2 * facts[row, 1])
-        held[row] = _find(graph.targets, start, stop, facts[row, 2]) >= 0
+        held[row] = find_sorted(graph.targets, start, stop, facts[row, 2]) >= 0

@@ -26,8 +26,18 @@ class Scores(BaseModel, frozen=True):
 
 class ScoreTable(BaseModel, frozen=True):
     shapes: dict[str, Scores]
-    mean: Scores  # over shapes, unweighted
+    mean: Scores  # over shapes, unweighted; those with `not` count only where there are no others
+    negation_mean: Scores | None = None  # over the shapes with `not`
     relations: dict[str, Scores]  # of the one-hop queries
+
+
+class CalibrationScores(BaseModel, frozen=True):
+    """Of `probability`, among each query's top 10 predicted answers."""
+
+    error: float  # the expected calibration error, over ten bins of equal size
+    brier: float
+    constant_brier: float  # of the best constant
+    queries: int
 
 
 class SetScores(BaseModel, frozen=True):
@@ -44,8 +54,17 @@ class SetTable(BaseModel, frozen=True):
 
 
 class Evaluation(ScoreTable, frozen=True):
+    method: Literal["box", "beam"]
+    missing: dict[str, Scores]  # by how many facts an answer is missing: "1", "2" or "3+"
+    calibration: CalibrationScores | None
     baseline: ScoreTable  # ranking by popularity, on the same queries
     auto_radius: SetTable | None
+
+
+class Validation(Evaluation, frozen=True):
+    """The figures that training saves: those of `box`, and those of `beam` on a smaller sample."""
+
+    beam: Evaluation | None
 
 
 class TrainingRecord(BaseModel, frozen=True):
@@ -62,5 +81,5 @@ class Manifest(BaseModel, frozen=True):
     id: str
     architecture: Architecture
     training: TrainingRecord
-    validation: Evaluation | None
+    validation: Validation | None
     files: dict[str, str]  # each file's name and SHA-256

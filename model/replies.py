@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from query2box.model.manifest import Evaluation, Scores, TrainingRecord
+from query2box.model.manifest import Scores, TrainingRecord, Validation
 
 
 def _unset(value: object) -> bool:
@@ -17,9 +17,30 @@ class Name(BaseModel):
     label: str = Field(description="The id itself, where no label was given.")
 
 
+class Fact(BaseModel):
+    head: str
+    relation: str
+    tail: str
+    known: bool
+    probability: float | None = Field(description="1 if it is known; null where the model is uncalibrated.")
+    head_label: str
+    relation_label: str
+    tail_label: str
+
+
 class Answer(Name):
     known: bool = Field(description="Whether the known facts alone give this answer.")
-    distance: float | None = Field(description="To the nearest of the query's boxes; null for `exact`.")
+    distance: float | None = Field(description="For `box`: to the nearest of the query's boxes.")
+    probability: float | None = Field(
+        description="That held-out facts would give this answer; 1 if it is known. "
+        "Null where too few facts were held out to calibrate it."
+    )
+    score: float | None = Field(
+        default=None, exclude_if=_unset, description="For `beam`: what it ranks by, from 0 to 1."
+    )
+    evidence: list[Fact] | None = Field(
+        default=None, exclude_if=_unset, description="With `explain`: the facts that gave it its score."
+    )
     branch: int | None = Field(
         default=None,
         exclude_if=_unset,
@@ -94,4 +115,4 @@ class ModelInfo(BaseModel):
     device: str
     index: str
     training: TrainingRecord
-    validation: Evaluation | None = Field(description="Null where too few facts could be held out.")
+    validation: Validation | None = Field(description="Null where too few facts could be held out.")

@@ -84,6 +84,7 @@ Node = Annotated[
 ]
 Inputs = Annotated[list[Node], Field(min_length=1, fail_fast=True)]
 Names = Annotated[list[str], Field(fail_fast=True)]
+Method = Literal["box", "beam", "exact"]
 Radius = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
@@ -92,9 +93,10 @@ class QueryRequest(_Strict):
 
     query: Node
     nodes: dict[str, Node] = Field(default={}, fail_fast=True, description="Subqueries to share, by name.")
-    method: Literal["box", "exact"] = Field(
-        default="box",
-        description="`box` ranks every entity by box distance. `exact` follows known facts only.",
+    method: Method | None = Field(
+        default=None,
+        description="`box` ranks by box distance. `beam` goes hop by hop over known and predicted facts. "
+        "`exact` follows known facts only. The default is `box`, or `beam` for a query with `not`.",
     )
     top_k: Annotated[int, Field(ge=1)] | None = Field(
         default=None, description="At most this many answers: 10 by default, or 1,000 with `radius`."
@@ -105,7 +107,10 @@ class QueryRequest(_Strict):
     exclude_known: bool = Field(default=False, description="Only answers that the known facts do not give.")
     types: Names | None = Field(default=None, description="Only entities of one of these types.")
     among: Names | None = Field(default=None, description="Only entities with one of these ids.")
-    explain: bool = Field(default=False, description="Add each DNF branch's box, and each answer's branch.")
+    explain: bool = Field(
+        default=False,
+        description="For `box`, add each DNF branch's box. Otherwise, add the facts behind each answer.",
+    )
 
 
 def parse_json(text: bytes | str) -> Any:

@@ -6,8 +6,10 @@ import torch
 
 from query2box.model.arrays import Arrays, Floats, Ids
 from query2box.model.boxes import BoxModel
+from query2box.model.calibration import Calibration
 from query2box.model.graph import Graph, build_graph
-from query2box.model.manifest import FORMAT_VERSION, Architecture, Evaluation, TrainingRecord
+from query2box.model.links import Links
+from query2box.model.manifest import FORMAT_VERSION, Architecture, TrainingRecord, Validation
 from query2box.model.operators import empty_model
 from query2box.model.scan_index import Codes
 from query2box.model.vocabulary import Vocabulary
@@ -17,14 +19,15 @@ from query2box.model.vocabulary import Vocabulary
 class TrainedModel:
     architecture: Architecture
     weights: Arrays  # a `BoxModel`'s state
-    radius_weights: Floats  # empty where too few facts were held out to fit them
+    links: Links
+    calibration: Calibration
     codes: Codes
     entities: Vocabulary
     relations: Vocabulary
     graph: Graph  # every known fact
     valid_facts: Ids  # those of the known facts that are in the valid split; the rest are in train
     training: TrainingRecord
-    validation: Evaluation | None
+    validation: Validation | None
     id: str = "unsaved"  # the folder gives one, from the model's content
     format_version: int = FORMAT_VERSION
 

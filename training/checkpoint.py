@@ -1,6 +1,7 @@
 """`MODEL.partial`: a model folder that can be served as it is, plus one file from which training goes on."""
 
 from pathlib import Path
+from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError, safe_open
@@ -9,11 +10,11 @@ from torch import Tensor
 
 from query2box.model.errors import ModelError
 from query2box.model.folder import check_destination, delete_model, flush, holds_model, save_model
-from query2box.model.manifest import Evaluation
+from query2box.model.manifest import Validation
 from query2box.model.trained import TrainedModel
-from query2box.training.curves import Point, curve_files
-from query2box.training.presets import Recipe
-from query2box.training.schedule import Schedule
+from query2box.training.curves import curve_files
+from query2box.training.loop import Course
+from query2box.training.presets import LinkRecipe, Recipe
 
 
 class Run(BaseModel):
@@ -22,20 +23,16 @@ class Run(BaseModel):
     fingerprint: int
     preset: str
     seed: int
-    allowed_seconds: float
+    planned_seconds: float
     recipe: Recipe
-    schedule: Schedule
-    steps: int = 0
+    link_recipe: LinkRecipe
+    boxes: Course
+    links: Course
+    stage: Literal["opening", "links", "boxes", "scored"] = (
+        "opening"  # once scored, it may learn held-out facts
+    )
     inherited_steps: int = 0  # taken by the models that this one started from
-    curve: list[Point] = []
-    best_mrr: float = -1.0
-    scored: bool = False  # whether the two below are final, so that held-out facts may be learned
-    validation: Evaluation | None = None
-    radius_weights: list[float] = []
-    earlier_seconds: float = 0.0  # on the schedule before this one
-
-    def seconds(self) -> float:
-        return round(self.earlier_seconds + self.schedule.seconds, 1)
+    validation: Validation | None = None
 
 
 class Partial:
@@ -54,7 +51,7 @@ class Partial:
 
     def save(self, model: TrainedModel, run: Run, tensors: dict[str, Tensor]) -> None:
         """The checkpoint has its own copy of the weights, so each half stands alone, and is one rename."""
-        save_model(model, self.folder, overwrite=True, extras=curve_files(run.curve))
+        save_model(model, self.folder, overwrite=True, extras=curve_files(run.boxes.curve))
         try:
             save_file(tensors, self._draft, metadata={"run": run.model_dump_json()})
             flush(self._draft)

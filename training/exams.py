@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -17,20 +16,16 @@ from query2box.model.query import has_negation
 from query2box.model.request import parse_json, parse_request
 from query2box.model.resolve import resolve
 from query2box.model.trained import TrainedModel
-from query2box.training.cases import Case, hard_cases
+from query2box.training.cases import SHAPES_OF, Case, Split
 from query2box.training.dataset import as_arrow, positions_in
+from query2box.training.evaluation import Exam
+from query2box.training.methods import MethodName
 from query2box.training.reading.graph import read_facts
 from query2box.training.reading.options import ReadOptions
 from query2box.training.reading.text import error_at, read_text
-from query2box.training.sampling import SHAPES
 
-_PAIRS_A_SHAPE = 20_000_000  # of a query and an entity, where no limit is given
-
-
-@dataclass(frozen=True)
-class Exam:
-    cases: list[Case]
-    notes: list[str]  # what was left out, and why
+_NO_PROOF = 99  # missing facts
+_PAIRS_A_SHAPE = {"box": 20_000_000, "beam": 4_000_000}  # of a query and an entity, where no limit is given
 
 
 class _Line(BaseModel):
@@ -52,7 +47,9 @@ def known_graph(model: TrainedModel, split: Literal["test", "valid"]) -> Graph:
     return model.train_graph()
 
 
-def read_exam(path: Path, model: TrainedModel, known: Graph, limit: int | None, options: ReadOptions) -> Exam:
+def read_exam(
+    path: Path, model: TrainedModel, known: Graph, method: MethodName, limit: int | None, options: ReadOptions
+) -> Exam:
     """`limit` takes a fixed sample of each shape."""
     lines = defaultdict(list)
     for number, line in _lines(path, options.encoding):
@@ -62,24 +59,32 @@ def read_exam(path: Path, model: TrainedModel, known: Graph, limit: int | None, 
         for place in sorted(np.random.default_rng(0).permutation(len(numbered))[:limit]):
             number, line = numbered[place]
             try:
-                case = _case(line, model, known)
+                case = _case(line, model, known, method)
             except QueryError as error:
                 raise error_at(path, number, str(error)) from None
             if case is None:
-                counts["have 'not', which boxes cannot answer, and were left out"] += 1
-            elif not len(case.hard):
-                counts["have no hard answer, and were left out"] += 1
-            else:
-                cases.append(case)
-                if line.known not in (None, len(case.known)):
-                    counts["disagree with the model on how many answers are known: check --split"] += 1
+                counts["have 'not', which only --method beam can answer, and were left out"] += 1
+                continue
+            cases.append(case)
+            if not len(case.hard):
+                counts["have no hard answer, and count only for calibration"] += 1
+            if line.known not in (None, len(case.known)):
+                counts["disagree with the model on how many answers are known: check --split"] += 1
     notes = [f"{count:,} queries {what}." for what, count in counts.items()]
-    return _nonempty(path, Exam(cases, notes))
+    hard = [case for case in cases if len(case.hard)]
+    return _nonempty(path, Exam(hard, cases if len(hard) < len(cases) else [], known, None, notes))
 
 
 def sample_exam(
-    path: Path, model: TrainedModel, known: Graph, limit: int | None, options: ReadOptions
+    path: Path,
+    model: TrainedModel,
+    known: Graph,
+    method: MethodName,
+    limit: int | None,
+    options: ReadOptions,
+    queries: Exam | None = None,
 ) -> Exam:
+    """With `queries`, those are what is ranked, and the facts serve for the other figures."""
     table = read_facts(path, options, as_arrow(model.entities.ids))
     names = {"head": model.entities, "relation": model.relations, "tail": model.entities}
     facts = np.column_stack([positions_in(names[role].ids, table[role]) for role in names])
@@ -91,11 +96,17 @@ def sample_exam(
     }
     notes = [f"{count:,} facts {what}, and were left out." for what, count in counts.items() if count]
     if not len(hidden):
-        return _nonempty(path, Exam([], notes))
+        return _nonempty(path, Exam([], [], known, None, notes))
     whole = build_graph(np.concatenate([known.facts(), hidden]), len(model.entities), len(model.relations))
-    affordable = min(1000, max(50, _PAIRS_A_SHAPE // len(model.entities)))
-    sizes = dict.fromkeys(SHAPES, limit or affordable) | {"1p": limit or 20 * affordable}
-    return Exam(hard_cases(known, whole, hidden, sizes, np.random.default_rng(0)), notes)
+    split, shapes, rng = Split(known, whole, hidden), SHAPES_OF[method], np.random.default_rng(0)
+    count = limit or min(1000, max(50, _PAIRS_A_SHAPE[method] // len(model.entities)))
+    ordinary = list(split.ordinary_cases(shapes, count, rng))
+    if queries is None:
+        cases = split.hard_cases(dict.fromkeys(shapes, count) | {"1p": limit or 20 * count}, rng)
+        return Exam(cases, ordinary, known, split, notes)
+    if not all(split.missing_facts(case).max() < _NO_PROOF for case in queries.cases):
+        raise InputError(f"{path}: these are not all the facts that the queries' hard answers need.")
+    return Exam(queries.cases, ordinary, known, split, queries.notes + notes)
 
 
 def _lines(path: Path, encoding: str | None) -> Iterator[tuple[int, _Line]]:
@@ -111,12 +122,13 @@ def _lines(path: Path, encoding: str | None) -> Iterator[tuple[int, _Line]]:
             raise error_at(path, number, cause + 'A line is {"shape", "query", "hard": [ids]}.') from None
 
 
-def _case(line: _Line, model: TrainedModel, known: Graph) -> Case | None:
+def _case(line: _Line, model: TrainedModel, known: Graph, method: MethodName) -> Case | None:
     request, limits = parse_request({"query": line.query, "nodes": line.nodes}), Limits()
     query = resolve(request, model.entities, model.relations, limits)
-    if has_negation(query):
-        return None
-    check_boxable(query, limits)
+    if method == "box":
+        if has_negation(query):
+            return None
+        check_boxable(query, limits)
     hard = np.unique(np.array([model.entities.position(id, "hard") for id in line.hard], np.int32))
     found = known.answers(query)
     if len(seen := hard[contains(found, hard)]):

@@ -2,86 +2,113 @@
 
 import time
 from collections.abc import Callable
+from typing import Protocol
 
 import numpy as np
+from pydantic import BaseModel
 from torch import Tensor
 
 from query2box.model.errors import TrainingError
-from query2box.training.checkpoint import Run
 from query2box.training.curves import Point
-from query2box.training.learner import Learner
+from query2box.training.schedule import Schedule
 from query2box.training.team import Team
 from query2box.training.terminal import Terminal
-from query2box.training.validation import Validator
 
 _CHECKPOINT_SECONDS = 60
 _CHECKPOINT_SHARE = 0.02  # of the time, at most
 _DIVERGED = 1e6
 
+Check = Callable[[], float | None]  # the validation MRR
+
+
+class Pupil(Protocol):
+    def step(self, step: int, pace: float) -> float:
+        """Take the step of this number, from 1, at `pace` times the usual rates. Returns the mean loss."""
+
+    def weights(self) -> dict[str, Tensor]:
+        """The live ones, by name."""
+
+
+class Course(BaseModel):
+    """How far one model's training has come."""
+
+    schedule: Schedule
+    steps: int = 0
+    curve: list[Point] = []
+    best_mrr: float = -1.0
+    earlier_seconds: float = 0.0  # on the schedule before this one
+
+    def go_on_with(self, schedule: Schedule) -> None:
+        self.earlier_seconds, self.schedule = self.earlier_seconds + self.schedule.seconds, schedule
+
 
 class Loop:
-    def __init__(self, run: Run, learner: Learner, team: Team, terminal: Terminal) -> None:
-        self.run, self.learner, self.team, self.terminal = run, learner, team, terminal
-        self._best: dict[str, Tensor] = {}
+    def __init__(self, course: Course, pupil: Pupil, team: Team, terminal: Terminal) -> None:
+        self.course, self._pupil, self._team, self._terminal = course, pupil, team, terminal
+        self.best: dict[str, Tensor] = {}
         self._losses: list[float] = []
 
-    def step(self, pace: float) -> None:
-        run = self.run
-        loss = self.learner.step(run.steps + 1, pace)
-        if not loss < _DIVERGED:
-            raise TrainingError(
-                f"Training diverged at step {run.steps:,}: the loss is {loss:.3g}. Try another --seed."
-            )
-        self._losses.append(loss)
-        run.steps += 1
-        run.schedule.step += 1
+    def warm_up(self) -> None:
+        """The first step compiles the kernels, which the schedule's clock should not see."""
+        if not self.course.steps:
+            self._step(self.course.schedule.pace)
 
-    def finish(self, validator: Validator | None, checkpoint: Callable[[], None]) -> bool:
-        """Run to the schedule's end, and keep the best weights. False if interrupted before that."""
-        schedule = self.run.schedule
+    def finish(
+        self,
+        check: Check = lambda: None,
+        checkpoint: Callable[[], None] = lambda: None,
+        pause: Callable[[], bool] = lambda: False,
+    ) -> bool:
+        """Run to the schedule's end or a pause, and keep the best weights. False if interrupted."""
+        schedule = self.course.schedule
         origin = time.monotonic() - schedule.seconds
         checkpoint_due = time.monotonic() + _CHECKPOINT_SECONDS
-        with self.terminal.progress(schedule) as show:
+        with self._terminal.progress(schedule) as show:
             while True:
                 schedule.seconds = time.monotonic() - origin
-                pace, interrupted = self.team.from_leader([schedule.pace, self.terminal.interrupted])
+                state = [schedule.pace, pause(), self._terminal.interrupted]
+                pace, paused, interrupted = self._team.from_leader(state)
                 if not pace:
                     break
+                if paused:
+                    return True
                 if interrupted:
                     return False
-                self.step(pace)
+                self._step(pace)
                 if schedule.step == schedule.next_check:
-                    self._check(validator)
-                if self.team.leads and (now := time.monotonic()) > checkpoint_due:
+                    self._check(check)
+                if self._team.leads and (now := time.monotonic()) > checkpoint_due:
                     checkpoint()
                     checkpoint_due = now + max(
                         _CHECKPOINT_SECONDS, (time.monotonic() - now) / _CHECKPOINT_SHARE
                     )
                 show()
         if self._losses:
-            self._check(validator)
-        if self._best:
-            self.learner.model.load_state_dict(self._best)
-            self._best = {}
+            self._check(check)
+        while self.best:
+            name, tensor = self.best.popitem()
+            self._pupil.weights()[name].copy_(tensor)
         return True
 
-    def tensors(self) -> dict[str, Tensor]:
-        return self.learner.tensors() | {f"best.{name}": tensor for name, tensor in self._best.items()}
+    def _step(self, pace: float) -> None:
+        course = self.course
+        loss = self._pupil.step(course.steps + 1, pace)
+        if not loss < _DIVERGED:
+            raise TrainingError(
+                f"Training diverged at step {course.steps:,}: the loss is {loss:.3g}. Try another --seed."
+            )
+        self._losses.append(loss)
+        course.steps += 1
+        course.schedule.step += 1
 
-    def restore(self, tensors: dict[str, Tensor]) -> None:
-        for name, tensor in self.learner.tensors().items():
-            tensor.copy_(tensors[name])
-        best = (name for name in tensors if name.startswith("best."))
-        self._best = {name.removeprefix("best."): tensors[name].clone() for name in best}
-
-    def _check(self, validator: Validator | None) -> None:
-        run, model = self.run, self.learner.model
-        mrr = validator.check(model) if validator else None
-        if mrr is not None and (mrr := self.team.from_leader(mrr)) > run.best_mrr:
-            run.best_mrr, self._best = mrr, {}  # freed first: on a large graph it is a gigabyte
-            self._best = {name: tensor.to("cpu", copy=True) for name, tensor in model.state_dict().items()}
-        point = Point(step=run.steps, seconds=run.seconds(), loss=float(np.mean(self._losses)), mrr=mrr)
-        run.curve.append(point)
-        run.schedule.checked(mrr)
+    def _check(self, check: Check) -> None:
+        course, mrr = self.course, check()
+        if mrr is not None and (mrr := self._team.from_leader(mrr)) > course.best_mrr:
+            course.best_mrr, self.best = mrr, {}  # freed first: on a large graph it is a gigabyte
+            self.best = {name: tensor.to("cpu", copy=True) for name, tensor in self._pupil.weights().items()}
+        seconds = round(course.earlier_seconds + course.schedule.seconds, 1)
+        point = Point(step=course.steps, seconds=seconds, loss=float(np.mean(self._losses)), mrr=mrr)
+        course.curve.append(point)
+        course.schedule.checked(mrr)
         self._losses.clear()
-        self.terminal.show_check(point, run.schedule)
+        self._terminal.show_check(point, course.schedule)

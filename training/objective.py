@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from query2box.model.arrays import Flags, Floats, Ids
+from query2box.model.arrays import Flags, Floats, Ids, Offsets
 from query2box.model.boxes import BoxModel
 from query2box.model.distance import Box, BoxUnion
 from query2box.training.adam import RowGradients
@@ -84,14 +84,10 @@ class Objective:
         return Gradients(losses.detach(), *rows, to_networks)
 
     def _renumbered(self, size: int, *parts: Ids) -> tuple[Tensor, list[Ids]]:
-        """The rows of a table that the batch touches, and the parts as positions among those."""
         if self._recipe.dense:
             return self._tensor(np.arange(size)), list(parts)
-        rows, places = np.unique(np.concatenate([[NONE], *map(np.ravel, parts)]), return_inverse=True)
-        pieces = np.split(places[1:].astype(np.int32) + NONE, np.cumsum([part.size for part in parts[:-1]]))
-        return self._tensor(rows[1:]), [
-            new.reshape(old.shape) for new, old in zip(pieces, parts, strict=True)
-        ]
+        rows, places = touched_rows(*parts)
+        return self._tensor(rows), places
 
     def _boxes(self, points: Tensor, relations: Tensor, walks: Walks, chance: float) -> Box:
         anchors, hops = (
@@ -135,6 +131,13 @@ class Objective:
 
     def _tensor(self, array: NDArray[Any]) -> Tensor:
         return torch.from_numpy(array).to(self._model.entities.device)
+
+
+def touched_rows(*parts: Ids) -> tuple[Offsets, list[Ids]]:
+    """The rows of a table that a batch touches, and the parts as positions among those."""
+    rows, places = np.unique(np.concatenate([[NONE], *map(np.ravel, parts)]), return_inverse=True)
+    pieces = np.split(places[1:].astype(np.int32) + NONE, np.cumsum([part.size for part in parts[:-1]]))
+    return rows[1:], [new.reshape(old.shape) for new, old in zip(pieces, parts, strict=True)]
 
 
 def _stretch(noise: Tensor, like: Tensor, chance: float) -> Tensor:

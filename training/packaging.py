@@ -1,17 +1,35 @@
 """A dataset in the forms that a model needs, and from it and some weights, a whole model."""
 
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from query2box.model.arrays import Floats
 from query2box.model.boxes import BoxModel
+from query2box.model.calibration import UNCALIBRATED, Calibration
 from query2box.model.graph import Graph, build_graph
+from query2box.model.links import NO_CLUSTERS, UNFITTED, Clusters, Links, LinkWeights
 from query2box.model.manifest import TrainingRecord
+from query2box.model.rules import Rules
 from query2box.model.scan_index import quantise
 from query2box.model.trained import TrainedModel
 from query2box.model.vocabulary import Vocabulary
 from query2box.training.checkpoint import Run
 from query2box.training.dataset import Dataset, Terms
+from query2box.training.guesses import NO_GUESSES, Guesses
+from query2box.training.link_objective import LinkModel
+from query2box.training.rule_mining import exposure, mine_rules, novelty
+
+
+@dataclass
+class Fitted:
+    """What a run works out between its stages of learning."""
+
+    clusters: Clusters = NO_CLUSTERS
+    link_weights: LinkWeights = UNFITTED
+    guesses: Guesses = NO_GUESSES
+    calibration: Calibration = UNCALIBRATED
 
 
 class Packager:
@@ -35,12 +53,34 @@ class Packager:
     def relations(self) -> Vocabulary:
         return _vocabulary("relation", self._dataset.relations)
 
-    def package(self, boxes: BoxModel, run: Run) -> TrainedModel:
+    def links(self, model: LinkModel, fitted: Fitted, with_valid: bool = False) -> Links:
+        rules, novelties = self._whole_clues if with_valid else self._train_clues
+        return Links(
+            points=model.entities.cpu().numpy(),
+            relations=model.relations.cpu().numpy(),
+            rules=rules,
+            novelty=novelties,
+            exposure=exposure(self.train_graph, self.valid, self.sizes[1]),
+            weights=fitted.link_weights,
+            clusters=fitted.clusters,
+        )
+
+    @cached_property
+    def _train_clues(self) -> tuple[Rules, Floats]:
+        return mine_rules(self.train_graph, self.sizes[1]), novelty(self.train_graph, self.sizes[1])
+
+    @cached_property
+    def _whole_clues(self) -> tuple[Rules, Floats]:
+        return mine_rules(self.whole_graph, self.sizes[1]), novelty(self.whole_graph, self.sizes[1])
+
+    def package(self, links: LinkModel, boxes: BoxModel, fitted: Fitted, run: Run) -> TrainedModel:
+        learned_valid = self.learns_valid and run.stage == "scored"
         weights = {name: tensor.cpu().numpy() for name, tensor in boxes.state_dict().items()}
         return TrainedModel(
             architecture=boxes.architecture,
             weights=weights,
-            radius_weights=np.array(run.radius_weights, np.float32),
+            links=self.links(links, fitted, learned_valid),
+            calibration=fitted.calibration,
             codes=quantise(weights["entities"]),
             entities=self.entities,
             relations=self.relations,
@@ -49,9 +89,9 @@ class Packager:
             training=TrainingRecord(
                 preset=run.preset,
                 seed=run.seed,
-                steps=run.inherited_steps + run.steps,
-                queries=run.steps * run.recipe.sampling.batch_size,
-                learned_valid=self.learns_valid and run.scored,
+                steps=run.inherited_steps + run.boxes.steps,
+                queries=run.boxes.steps * run.recipe.sampling.batch_size,
+                learned_valid=learned_valid,
             ),
             validation=run.validation,
         )

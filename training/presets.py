@@ -1,5 +1,6 @@
 """What to train, and for how long: each preset's choices for a graph and the time allowed."""
 
+import math
 from dataclasses import dataclass, replace
 
 from query2box.model.graph import Graph
@@ -10,15 +11,28 @@ from query2box.training.sampling import Sampling
 from query2box.training.schedule import NEVER, Schedule
 
 
-@dataclass(frozen=True)
-class Recipe:
-    architecture: Architecture
+@dataclass(frozen=True, kw_only=True)
+class Lessons:
+    """What a step draws, and how far it moves the weights."""
+
     sampling: Sampling
-    gamma: float | None  # the margin of the paper's loss; None for the sampled softmax
-    initial_reach: float  # first values lie within this, over the dimension
     entity_rate: float
     relation_rate: float
-    network_rate: float
+    network_rate: float = 0.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class LinkRecipe(Lessons):
+    dim: int
+    penalty: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe(Lessons):
+    architecture: Architecture
+    gamma: float | None  # the margin of the paper's loss; None for the sampled softmax
+    initial_reach: float  # first values lie within this, over the dimension
+    is_taught: bool = False  # whether the boxes also learn the link scorer's guesses
     dense: bool = False  # whether Adam also moves the rows that a step did not touch
     hard_negatives: int = 0  # mined for each query from the shared ones; 0 keeps them all
     alignment: float = 0.0  # the weight of `alignment_loss`, beside the sampled softmax
@@ -33,13 +47,14 @@ class Update:
     """What `--from` starts with."""
 
     architecture: Architecture
+    link_dim: int
     steps: int
     new_share: float  # of the facts, that the old model did not learn from
 
 
 PAPER = Recipe(
-    Architecture(dim=400, alpha=0.2, width=800, operators="paper"),
-    Sampling(
+    architecture=Architecture(dim=400, alpha=0.2, width=800, operators="paper"),
+    sampling=Sampling(
         mix=dict.fromkeys(["1p", "2p", "3p", "2i", "3i"], 512),
         positives=1,
         negatives=128,
@@ -58,16 +73,18 @@ PAPER = Recipe(
 _PAPER_EPOCHS = 250
 
 _SHARES = {"1p": 12, "2p": 5, "3p": 5, "2i": 5, "3i": 5}
-_MOST_COORDINATES = {"fast": 40e6, "best": 256e6}  # training holds four floats for each
+_MOST_COORDINATES = {"fast": 40e6, "best": 256e6, "paper": 256e6}  # training holds four floats for each
 _USUAL_MINUTES = 15
 _FADE = 0.7
+LINK_SHARE = 0.2  # of the time, at most
+_SECONDS_A_STEP = 0.09  # of a whole run on two cores, for each step of the boxes
 
 
 def tuned_recipe(dim: int, batch_size: int, pool: int) -> Recipe:
     """Distances sum over dimensions, so the same change of distance takes a smaller step in each."""
     return Recipe(
-        Architecture(dim=dim, alpha=0.2, width=32, operators="tuned"),
-        Sampling(
+        architecture=Architecture(dim=dim, alpha=0.2, width=32, operators="tuned"),
+        sampling=Sampling(
             mix={shape: share * batch_size // sum(_SHARES.values()) for shape, share in _SHARES.items()},
             positives=8,
             negatives=pool,
@@ -81,6 +98,7 @@ def tuned_recipe(dim: int, batch_size: int, pool: int) -> Recipe:
         entity_rate=0.8 / dim,
         relation_rate=0.6 / dim,
         network_rate=1e-3,
+        is_taught=True,
         hard_negatives=12,
         alignment=0.15,
         margin=1.5,
@@ -94,10 +112,38 @@ def choose_recipe(options: TrainOptions, graph: Graph, update: Update | None = N
         recipe = PAPER
     else:
         effort = 2 if options.preset == "best" else 1
-        batch_size = 256 if graph.fact_count < 10_000 else 512 if graph.fact_count < 50_000 else 1024
         dim = update.architecture.dim if update else _dimensions(options, graph)
-        recipe = tuned_recipe(dim, batch_size, pool=effort * min(1024, 64 + graph.entity_count // 4))
+        recipe = tuned_recipe(dim, _batch_size(graph), pool=effort * _pool(graph))
     return replace(recipe, architecture=update.architecture) if update else recipe
+
+
+def choose_link_recipe(options: TrainOptions, graph: Graph, update: Update | None = None) -> LinkRecipe:
+    """A hop reads every coordinate, so more dimensions than this would slow `beam` for little gain."""
+    most = 512 if options.preset == "best" else 256
+    wanted = min(most, 0.85 * _dimensions(options, graph))
+    return LinkRecipe(
+        dim=update.link_dim if update else LANES * max(2, round(wanted / LANES)),
+        sampling=Sampling(
+            mix={"1p": _batch_size(graph)},
+            positives=4,
+            negatives=_pool(graph) * 3 // 4,
+            shared=True,
+            negative_power=0.5,
+            fan_power=0.7,
+            edge_budget=2**13,
+        ),
+        entity_rate=0.03,
+        relation_rate=0.03,
+        penalty=0.04,
+    )
+
+
+def _batch_size(graph: Graph) -> int:
+    return 256 if graph.fact_count < 10_000 else 512 if graph.fact_count < 50_000 else 1024
+
+
+def _pool(graph: Graph) -> int:
+    return min(1024, 64 + graph.entity_count // 4)
 
 
 def _dimensions(options: TrainOptions, graph: Graph) -> int:
@@ -127,6 +173,18 @@ def choose_schedule(
         most = max(200, round(min(most, update.steps) * (0.05 + 1.5 * update.new_share)))
     first_check = max(200, graph.fact_count // batch_size)
     return Schedule(end_step=most, fade=_FADE, peak=peak, stops_early=can_validate, next_check=first_check)
+
+
+def link_schedule(options: TrainOptions, graph: Graph, boxes: Schedule) -> Schedule:
+    """The penalty keeps the link scorer from overfitting, so it needs no validation to stop it."""
+    enough = max(400, 40 * graph.fact_count // _batch_size(graph)) * (4 if options.preset == "best" else 1)
+    end_step = min(enough, math.ceil(0.6 * boxes.end_step))
+    return Schedule(end_step=end_step, fade=0.9, peak=boxes.peak**2, next_check=max(500, enough // 8))
+
+
+def planned_seconds(options: TrainOptions, boxes: Schedule) -> float:
+    """Roughly how long the run will take. It sizes the samples, which must not depend on a clock."""
+    return min(60 * options.minutes if options.minutes else 3600, 15 + _SECONDS_A_STEP * boxes.end_step)
 
 
 def absorbing_schedule(before: Schedule) -> Schedule:

@@ -165,6 +165,15 @@ def walk_back(graph: Graph, blank: Walks, last_edges: Ids, rng: Generator) -> Wa
     return walks
 
 
+def look_alikes(graph: Graph, entities: Ids, rng: Generator) -> Ids:
+    """For each entity, a neighbour's neighbour."""
+    for _ in range(2):
+        entities = graph.targets[
+            rng.integers(*graph.fan_starts[graph.entity_starts[[entities, entities + 1]]])
+        ]
+    return entities
+
+
 @kernel
 def _between(start: int, stop: int, chance: float) -> int:
     return start + int(chance * (stop - start))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from query2box.model.errors import quoted
-from query2box.model.manifest import Evaluation, Scores
+from query2box.model.manifest import Evaluation, Scores, Validation
 
 UNMEASURED = "Accuracy is unmeasured: too few facts could be held out. Treat every prediction as a guess."
 _MOST_RELATIONS = 15
@@ -18,7 +18,11 @@ def scorecard(evaluation: Evaluation) -> str:
     if sets:
         for row, scores in zip(shapes, [*sets.shapes.values(), sets.mean], strict=True):
             row += _percents([scores.precision, scores.recall, scores.f1])
+    if evaluation.negation_mean and baseline.negation_mean:
+        shapes.append(_row("mean with not", evaluation.negation_mean, baseline.negation_mean))
     parts = [_aligned([["shape", *heading, *(["auto P", "auto R", "auto F1"] if sets else [])], *shapes])]
+    if missing := [_row(count, scores, scores)[:-1] for count, scores in evaluation.missing.items()]:
+        parts.append(_aligned([["facts missing", *heading[:-1]], *missing]))
 
     relations = [
         _row(name, scores, baseline.relations[name]) for name, scores in evaluation.relations.items()
@@ -29,8 +33,17 @@ def scorecard(evaluation: Evaluation) -> str:
         parts[-1] += (
             f"\n... and {len(relations) - _MOST_RELATIONS:,} more relations: `evaluate --json` has all."
         )
-    key = "In percent, on hidden answers. The baseline ranks by popularity."
-    return "\n\n".join([*parts, f"{key}\n{verdict(evaluation)}"])
+    lines = [
+        f"Method '{evaluation.method}', in percent, on hidden answers. The baseline ranks by popularity."
+    ]
+    if odds := evaluation.calibration:
+        lines.append(
+            f"Probabilities, on {odds.queries:,} ordinary queries: calibration error {odds.error:.3f}, "
+            f"Brier score {odds.brier:.4f} against a constant's {odds.constant_brier:.4f}."
+        )
+    if isinstance(evaluation, Validation) and (beam := evaluation.beam):
+        lines.append(f"Method 'beam' has MRR {100 * beam.mean.mrr:.1f}: see `evaluate --method beam`.")
+    return "\n\n".join([*parts, "\n".join([*lines, verdict(evaluation)])])
 
 
 def verdict(evaluation: Evaluation) -> str:

@@ -1,55 +1,101 @@
-"""Measuring a model in training, on queries that need its held-out facts."""
+"""Measuring and calibrating a model in training, on its held-out facts."""
 
+import time
 from functools import cached_property
 
 import numpy as np
 
 from query2box.model.arrays import Floats
-from query2box.model.boxes import BoxModel
-from query2box.model.manifest import Evaluation
-from query2box.training.answer_sets import fit_radius, radius_lesson
-from query2box.training.cases import Case, hard_cases, sample_cases
+from query2box.model.calibration import NO_CURVE, Calibration, Curve
+from query2box.model.manifest import Evaluation, Validation
+from query2box.training.calibrating import fit_curve
+from query2box.training.cases import SHAPES_OF, Case, Split
 from query2box.training.cores import Cores
-from query2box.training.evaluation import evaluate, mean_mrr, measure
+from query2box.training.evaluation import Exam, evaluate, mean_mrr
+from query2box.training.methods import BeamMethod, BoxMethod, Method
 from query2box.training.packaging import Packager
-from query2box.training.sampling import SHAPES
 from query2box.training.splitting import FEWEST_HELD_OUT
 
 _PAIRS_IN_A_CHECK = 6e7  # of a query and an entity: about two seconds on two cores
 _PAIRS_A_SECOND = 6e4  # of the time allowed, so that a short run is not spent on checks
-FINAL_COST = 9  # of the last check and `final` together, in checks
+# The sizes of the last samples, for each shape, in those of a check.
+_TO_CALIBRATE = {"box": 0.8, "beam": 0.35}
+_TO_SCORE = {"box": 1.0, "beam": 0.2}
+_ONE_HOP = {"box": 10, "beam": 2}  # times as many, as those are also split by relation
+_OVERSAMPLING = 3
 
 
 class Validator:
     def __init__(self, data: Packager, seconds: float, cores: Cores) -> None:
         """The samples are as large as the graph's size and the time allowed permit."""
         self._data, self._cores = data, cores
-        affordable = min(_PAIRS_IN_A_CHECK, _PAIRS_A_SECOND * seconds) / data.sizes[0] / len(SHAPES)
+        affordable = min(_PAIRS_IN_A_CHECK, _PAIRS_A_SECOND * seconds) / data.sizes[0] / len(SHAPES_OF["box"])
         fewest, most = min(60, 2 + seconds / 20), min(300, 20 + seconds)
         self._per_shape = int(np.clip(affordable, fewest, most))
 
-    def check(self, model: BoxModel) -> float | None:
+    def check(self, boxes: BoxMethod) -> float | None:
         """The mean MRR over shapes, always on the same small sample."""
-        return mean_mrr(model, self._check_cases, self._cores) if self._check_cases else None
+        return mean_mrr(boxes, self._check_cases, self._cores) if self._check_cases else None
 
-    def final(self, model: BoxModel) -> tuple[Floats, Evaluation | None]:
-        """The weights of `radius: "auto"`, and the figures to save, on a fresh and larger sample."""
-        data, weights = self._data, np.empty(0, np.float32)
+    def final_seconds(self, *methods: Method) -> float:
+        """How long the last check and `final` will take, from a rehearsal."""
+        some, total = self._check_cases[:: 1 + len(self._check_cases) // 150], 0.0
+        for method in methods if some else ():
+            mean_mrr(method, some[::15], self._cores)  # compiles the kernels
+            started = time.monotonic()
+            mean_mrr(method, some, self._cores)
+            shapes, name = len(SHAPES_OF[method.name]), method.name
+            count = shapes * _TO_CALIBRATE[name] + (1.5 * shapes + _ONE_HOP[name]) * _TO_SCORE[name]
+            slowing = 2.6 if name == "box" else 1.4  # drawing the queries, and the baseline
+            total += slowing * count * self._per_shape * (time.monotonic() - started) / len(some)
+        return total
+
+    def final(
+        self, boxes: BoxMethod, beam: BeamMethod, exposure: Floats
+    ) -> tuple[Calibration, Validation | None]:
+        """The figures to save come from a fresh and larger sample."""
+        curves = Calibration(self._curve(boxes, exposure), self._curve(beam, exposure))
+        if not (figures := self._figures(boxes, curves.box, exposure)):
+            return curves, None
+        return curves, Validation(**dict(figures), beam=self._figures(beam, curves.beam, exposure))
+
+    def _curve(self, method: Method, exposure: Floats) -> Curve:
+        """Few ordinary queries lack an answer. So draw many, and score those but only some of the rest."""
+        if len(self._data.valid) < FEWEST_HELD_OUT:
+            return NO_CURVE
+        count, rng = self._size(_TO_CALIBRATE[method.name]), np.random.default_rng(1)
+        cases = list(self._split.ordinary_cases(SHAPES_OF[method.name], _OVERSAMPLING * count, rng))
+        lacks = np.array([len(case.hard) > 0 for case in cases])
+        half = len(cases) / _OVERSAMPLING / 2
+        kept = np.minimum(1, half / np.where(lacks, lacks.sum(), (~lacks).sum()))
+        chosen = np.flatnonzero(rng.random(len(cases)) < kept)
+        shares = (1 / kept[chosen] / _OVERSAMPLING).astype(np.float32)
+        return fit_curve(method, [cases[place] for place in chosen], shares, exposure, self._cores)
+
+    def _figures(self, method: Method, curve: Curve, exposure: Floats) -> Evaluation | None:
         if not self._check_cases:
-            return weights, None
-        if len(data.valid) >= FEWEST_HELD_OUT:
-            # Each check query has a missing answer. Many that users ask have none, so add ordinary ones.
-            counts, rng = dict.fromkeys(SHAPES, self._per_shape // 2), np.random.default_rng(1)
-            ordinary = sample_cases(data.train_graph, data.whole_graph, data.whole_graph.facts(), counts, rng)
-            weights = fit_radius(measure(model, self._check_cases + ordinary, radius_lesson, self._cores))
-        # Far more of one hop, as those are also split by relation.
-        cases = self._cases(dict.fromkeys(SHAPES, self._per_shape) | {"1p": 10 * self._per_shape}, seed=2)
-        return weights, evaluate(model, weights, cases, data.train_graph, data.relations.ids, self._cores)
+            return None
+        shapes, count, rng = (
+            SHAPES_OF[method.name],
+            self._size(_TO_SCORE[method.name]),
+            np.random.default_rng(2),
+        )
+        cases = self._split.hard_cases(
+            dict.fromkeys(shapes, count) | {"1p": _ONE_HOP[method.name] * count}, rng
+        )
+        exam = Exam(
+            cases, list(self._split.ordinary_cases(shapes, count // 2, rng)), self._split.known, self._split
+        )
+        return evaluate(method, exam, curve, exposure, self._data.relations.ids, self._cores)
+
+    def _size(self, share: float) -> int:
+        return max(4, round(share * self._per_shape))
+
+    @cached_property
+    def _split(self) -> Split:
+        return Split(self._data.train_graph, self._data.whole_graph, self._data.valid)
 
     @cached_property
     def _check_cases(self) -> list[Case]:
-        return self._cases(dict.fromkeys(SHAPES, self._per_shape), seed=0) if len(self._data.valid) else []
-
-    def _cases(self, counts: dict[str, int], seed: int) -> list[Case]:
-        data = self._data
-        return hard_cases(data.train_graph, data.whole_graph, data.valid, counts, np.random.default_rng(seed))
+        counts = dict.fromkeys(SHAPES_OF["box"], self._per_shape)
+        return self._split.hard_cases(counts, np.random.default_rng(0)) if len(self._data.valid) else []

@@ -10,6 +10,7 @@ from query2box.model.boxes import BoxModel
 from query2box.model.graph import Graph, both_ways
 from query2box.model.trained import TrainedModel
 from query2box.training.dataset import Dataset, positions_in
+from query2box.training.link_objective import LinkModel
 from query2box.training.presets import Update
 from query2box.training.splitting import split
 
@@ -25,7 +26,12 @@ class WarmStart:
         self._fact_count, self._kept_facts = len(facts), int(self._held_by(old.graph, facts).sum())
 
         learned = self._held_by(old.graph if old.training.learned_valid else old.train_graph(), facts)
-        self.update = Update(old.architecture, old.training.steps, new_share=1 - float(learned.mean()))
+        self.update = Update(
+            old.architecture,
+            old.links.points.shape[1],
+            old.training.steps,
+            new_share=1 - float(learned.mean()),
+        )
         if dataset.valid_is_given:
             hidden = ~learned & (np.arange(len(facts)) >= len(dataset.train))
             train, valid = facts[~hidden], facts[hidden]
@@ -53,11 +59,13 @@ class WarmStart:
         return [*lines, f"  {len(self.dataset.valid):,} facts are held out, none that it learned from"]
 
     @torch.no_grad()
-    def copy_into(self, model: BoxModel) -> None:
+    def copy_into(self, links: LinkModel, model: BoxModel) -> None:
         state = self.old.box_model().state_dict()
         directed = np.stack([2 * self._relations, 2 * self._relations + 1], 1).ravel()
+        old_links = {"entities": self.old.links.points, "relations": self.old.links.relations}
         for name, sources in (("entities", self._entities), ("relations", directed)):
             kept = np.flatnonzero(sources >= 0)
+            getattr(links, name)[kept] = torch.from_numpy(old_links[name][sources[kept]])
             getattr(model, name)[kept] = state.pop(name)[sources[kept]]
         model.load_state_dict(state, strict=False)
         self._place_new_entities(model)

@@ -5,19 +5,34 @@ from pathlib import Path
 
 import numpy as np
 
+from query2box.model.calibration import UNCALIBRATED
 from query2box.model.folder import save_model
 from query2box.model.graph import build_graph
+from query2box.model.links import NO_CLUSTERS, UNFITTED, Links
 from query2box.model.manifest import Architecture, TrainingRecord
 from query2box.model.operators import empty_model
 from query2box.model.scan_index import quantise
 from query2box.model.trained import TrainedModel
 from query2box.model.vocabulary import Vocabulary
+from query2box.training.rule_mining import mine_rules, novelty
 
 RELATIONS = ["knows", "likes", "owns"]
 
 
 def numbered(count: int) -> list[str]:
     return [f"e{number}" for number in range(count)]
+
+
+def random_links(graph, relation_count, dim, random):
+    points, relations = (
+        random.standard_normal((n, dim), np.float32) for n in (graph.entity_count, 2 * relation_count)
+    )
+    clues = (
+        mine_rules(graph, relation_count),
+        novelty(graph, relation_count),
+        np.zeros(2 * relation_count, np.float32),
+    )
+    return Links(points / 2, relations, *clues, UNFITTED, NO_CLUSTERS)
 
 
 def write_untrained(folder: Path, ids: Iterable[str], dim: int = 16, degree: int = 5, seed: int = 0) -> str:
@@ -29,14 +44,16 @@ def write_untrained(folder: Path, ids: Iterable[str], dim: int = 16, degree: int
     heads = np.repeat(np.arange(len(ids)), degree)
     steps = np.tile(np.arange(degree), len(ids))
     facts = np.column_stack([heads, steps % len(RELATIONS), (7 * heads + steps) % len(ids)]).astype(np.int32)
+    graph = build_graph(facts, len(ids), len(RELATIONS))
     model = TrainedModel(
         architecture=architecture,
         weights=weights,
-        radius_weights=np.empty(0, np.float32),
+        links=random_links(graph, len(RELATIONS), dim, random),
+        calibration=UNCALIBRATED,
         codes=quantise(weights["entities"]),
         entities=Vocabulary.build("entity", ids, [""] * len(ids), [["thing"]] * len(ids)),
         relations=Vocabulary.build("relation", RELATIONS, [""] * len(RELATIONS), [[]] * len(RELATIONS)),
-        graph=build_graph(facts, len(ids), len(RELATIONS)),
+        graph=graph,
         valid_facts=facts[:0],
         training=TrainingRecord(preset="fast", seed=seed, steps=0, queries=0, learned_valid=False),
         validation=None,

@@ -64,7 +64,7 @@ def test_a_folder_that_is_not_a_model_is_never_replaced(model_folder, tmp_path, 
     assert contents(tmp_path) == {name: b'{"format": "layers-model"}'}
 
 
-@pytest.mark.parametrize("renames", range(6))
+@pytest.mark.parametrize("renames", range(7))
 def test_a_write_that_fails_at_any_point_leaves_the_old_model(copy, other_model_folder, monkeypatch, renames):
     old, left = load_model(copy).id, iter(range(renames))
 

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 
+from query2box.model.calibration import NO_CURVE
 from query2box.model.engine import Engine
 from query2box.model.errors import InputError
 from query2box.model.folder import load_model
@@ -17,8 +18,9 @@ from query2box.model.strings import Strings
 from query2box.training.answer_sets import set_figures
 from query2box.training.cases import Case
 from query2box.training.cores import all_cores
-from query2box.training.evaluation import evaluate, filtered_ranks
+from query2box.training.evaluation import Exam, evaluate, filtered_ranks
 from query2box.training.exams import known_graph, read_exam, sample_exam
+from query2box.training.methods import BoxMethod, method_of
 from query2box.training.reading.options import ReadOptions
 from query2box.training.scorecard import scorecard
 from tests.made_up import read_rows, write_rows
@@ -34,9 +36,15 @@ def model(model_folder):
     return load_model(model_folder)
 
 
-def exam_of(model, tmp_path, lines, split="test", limit=None):
+def exam_of(model, tmp_path, lines, split="test", limit=None, method="box"):
     (path := tmp_path / "queries.jsonl").write_text("\n".join(map(json.dumps, lines)))
-    return read_exam(path, model, known_graph(model, split), limit, ReadOptions())
+    return read_exam(path, model, known_graph(model, split), method, limit, ReadOptions())
+
+
+def figures_of(model, exam, method):
+    ranking, curve = method_of(model, method, model.graph, torch.device("cpu"))
+    with all_cores() as cores:
+        return evaluate(ranking, exam, curve, model.links.exposure, model.relations.ids, cores)
 
 
 def homes(town, split):
@@ -66,7 +74,9 @@ def test_means_go_over_answers_then_queries_then_shapes():
     cases = [case([], [0, 4], query=hop), case([0], [2], query=hop), case([], [1], "2u", either)]
     with all_cores() as cores:
         graph = build_graph(np.array([[1, 0, 4]], np.int32), 6, 1)
-        figures = evaluate(boxes, np.empty(0), cases, graph, Strings.of(["r"]), cores)
+        figures = evaluate(
+            BoxMethod(boxes), Exam(cases, [], graph, None), NO_CURVE, np.zeros(2), Strings.of(["r"]), cores
+        )
     one_hop = ((1 + 1 / 4) / 2 + 1 / 2) / 2  # ranks 1 and 4, then 2; the union's answer ranks 3
     assert figures.relations["r"].mrr == figures.shapes["1p"].mrr == pytest.approx(one_hop)
     assert figures.mean.mrr == pytest.approx((one_hop + 1 / 3) / 2)
@@ -89,11 +99,7 @@ def test_evaluation_scores_what_the_engine_returns(model, town, tmp_path):
         )
         ranks.append(1 + ranked.index(line["hard"][0]))
         f1.append(2 * (line["hard"][0] in chosen) / (1 + len(chosen)))
-    with all_cores() as cores:
-        cases = exam_of(model, tmp_path, lines).cases
-        figures = evaluate(
-            model.box_model(), model.radius_weights, cases, model.graph, model.relations.ids, cores
-        )
+    figures = figures_of(model, exam_of(model, tmp_path, lines), "box")
     assert figures.mean.mrr == pytest.approx(np.mean(1 / np.array(ranks)))
     assert figures.auto_radius.mean.f1 == pytest.approx(np.mean(f1))
 
@@ -103,7 +109,7 @@ def test_known_facts_are_never_scored_as_hidden(model, town, tmp_path):
         exam_of(model, tmp_path, homes(town, "valid"))
     assert not exam_of(model, tmp_path, homes(town, "valid"), split="valid").notes
     with pytest.raises(InputError, match="known to the model"):
-        sample_exam(town / "train.tsv", model, model.graph, None, ReadOptions())
+        sample_exam(town / "train.tsv", model, model.graph, "box", None, ReadOptions())
 
 
 def test_sampled_queries_need_the_given_facts_and_the_rest_is_counted(model, town, tmp_path):
@@ -111,7 +117,7 @@ def test_sampled_queries_need_the_given_facts_and_the_rest_is_counted(model, tow
     path = write_rows(
         tmp_path / "f.tsv", [*unseen, ("stranger", "knows", "person1"), ("city0", "in_region", "region0")]
     )
-    exam = sample_exam(path, model, model.graph, None, ReadOptions())
+    exam = sample_exam(path, model, model.graph, "box", None, ReadOptions())
     assert [note[:7] for note in exam.notes] == ["1 facts"] * 2
     assert len({case.shape for case in exam.cases}) == 9
     assert sum(len(case.hard) for case in exam.cases if case.shape == "1p") == 2 * len(unseen)
@@ -130,7 +136,7 @@ def test_limit_is_a_fixed_sample_and_what_is_left_out_is_said(model, town, tmp_p
 def test_a_query_file_may_come_from_windows(model, town, tmp_path, encoding):
     text = "\r\n\r\n".join(map(json.dumps, homes(town, "test")[:3]))
     (path := tmp_path / "q.jsonl.gz").write_bytes(gzip.compress(text.encode(encoding)))
-    assert len(read_exam(path, model, model.graph, None, ReadOptions()).cases) == 3
+    assert len(read_exam(path, model, model.graph, "box", None, ReadOptions()).cases) == 3
 
 
 @pytest.mark.parametrize(

@@ -15,8 +15,8 @@ from query2box.model.engine import Engine
 from query2box.model.errors import ModelError, QueryError, TrainingError
 from query2box.model.folder import load_model
 from query2box.model.request import parse_request
-from query2box.training import checkpoint, loop, pipeline
-from query2box.training.learner import Learner
+from query2box.training import checkpoint, loop, pipeline, stages
+from query2box.training.learner import BoxLearner, LinkLearner
 from query2box.training.options import TrainOptions
 from query2box.training.presets import Update, choose_recipe, choose_schedule
 from query2box.training.schedule import Schedule
@@ -34,10 +34,10 @@ def top(folder, query, **options):
     ]
 
 
-def at_step(monkeypatch, number, action):
-    step = Learner.step
+def at_step(monkeypatch, number, action, learner=BoxLearner):
+    step = learner.step
     monkeypatch.setattr(
-        Learner, "step", lambda self, n, pace: (n == number and action(), step(self, n, pace))[1]
+        learner, "step", lambda self, n, pace: (n == number and action(), step(self, n, pace))[1]
     )
 
 
@@ -77,11 +77,14 @@ def test_another_seed_gives_another_model(one_file, undisturbed, tmp_path):
     assert not np.allclose(train(one_file, tmp_path / "m", seed=1).points, undisturbed.points)
 
 
-@pytest.mark.parametrize(("step", "number"), [(9, signal.SIGINT), (25, signal.SIGTERM)])  # in either stage
+@pytest.mark.parametrize(
+    ("learner", "step", "number"),
+    [(LinkLearner, 5, signal.SIGINT), (BoxLearner, 9, signal.SIGINT), (BoxLearner, 25, signal.SIGTERM)],
+)
 def test_an_interrupted_run_is_usable_and_resumes_to_the_same_model(
-    one_file, undisturbed, tmp_path, monkeypatch, step, number
+    one_file, undisturbed, tmp_path, monkeypatch, learner, step, number
 ):
-    at_step(monkeypatch, step, lambda: os.kill(os.getpid(), number))
+    at_step(monkeypatch, step, lambda: os.kill(os.getpid(), number), learner)
     with pytest.raises(TrainingError, match=f"step {step}.*--resume"):
         train(one_file, tmp_path / "m")
     assert [path.name for path in tmp_path.iterdir()] == ["m.partial"]
@@ -127,11 +130,11 @@ def test_a_loss_that_diverges_stops_the_run(town, tmp_path, monkeypatch):
 def test_the_best_weights_are_kept(town, tmp_path, monkeypatch):
     scores, seen = iter([0.1, 0.9, 0.2, 0.3]), []
 
-    def check(_, model):
-        seen.append(model.entities.numpy().copy())
+    def check(_, method):
+        seen.append(method._model.entities.numpy().copy())
         return next(scores)
 
-    monkeypatch.setattr(pipeline.Validator, "check", check)
+    monkeypatch.setattr(stages.Validator, "check", check)
     monkeypatch.setattr(
         pipeline, "choose_schedule", lambda *_: Schedule(end_step=20, fade=0.5, next_check=10)
     )
@@ -201,7 +204,9 @@ def test_an_update_resumes_without_its_old_model(model_folder, one_file, tmp_pat
 @pytest.mark.parametrize("can_validate", [False, True])
 def test_a_small_update_is_short(model_folder, can_validate):
     model, options = load_model(model_folder), TrainOptions()
-    recipe = choose_recipe(options, model.graph, update := Update(model.architecture, 4000, new_share=0.001))
+    recipe = choose_recipe(
+        options, model.graph, update := Update(model.architecture, 64, 4000, new_share=0.001)
+    )
     assert choose_schedule(options, recipe, model.graph, can_validate, update).end_step < 250
 
 

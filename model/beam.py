@@ -1,0 +1,202 @@
+"""Beam search: each node of a query scores entities from 0 to 1, hop by hop, over known and predicted facts.
+
+An entity's score is that of its best proof: the product of the probabilities of the proof's facts, in which
+a known fact counts as 1. A `not` multiplies it by one minus the entity's score there. Known facts are
+followed from every scored entity, and new ones are predicted only from the best few.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from query2box.model.arrays import Floats, Ids, kernel
+from query2box.model.graph import Graph, fan_span
+from query2box.model.limits import check_deadline
+from query2box.model.links import LinkScorer
+from query2box.model.query import Anchor, Intersection, Negation, Projection, Query, Union, ordered
+
+WIDTH = 16
+_WORTH_FOLLOWING = 0.2  # of the best score: predicting from weaker entities gained nothing
+_AT_ONCE = 2**15  # targets, where a hop is asked about more than it shortlisted
+
+
+class Step(NamedTuple):
+    """One fact of a proof."""
+
+    source: int
+    relation: int  # directed
+    target: int
+    probability: float
+
+
+class Scored(ABC):
+    """A node of a query, scored."""
+
+    entities: Ids  # sorted; any others score 0, or on a large graph were not shortlisted
+    scores: Floats
+
+    def at(self, entities: Ids) -> Floats:
+        """The scores of any sorted entities, shortlisted or not."""
+        return self.scores if entities is self.entities else self._at(entities)
+
+    def listed(self, entities: Ids) -> Floats:
+        if not len(self.entities):
+            return np.zeros(len(entities), np.float32)
+        places = self.entities.searchsorted(entities).clip(max=len(self.entities) - 1)
+        return np.where(self.entities[places] == entities, self.scores[places], np.float32(0))
+
+    def _at(self, entities: Ids) -> Floats:
+        return self.listed(entities)
+
+    @abstractmethod
+    def proof(self, entity: int) -> Iterator[Step]:
+        """The facts that gave an entity its score, from the anchors onwards."""
+
+
+def best_places(scores: Floats, count: int) -> Ids:
+    """The positions of the highest scores above 0, best first. Ties go to the lower position."""
+    floor = np.partition(scores, -count)[-count] if 0 < count < len(scores) else 0
+    above, level = np.flatnonzero(scores > floor), np.flatnonzero(scores == floor if floor else [])
+    places = np.concatenate([above[np.argsort(-scores[above], kind="stable")], level])
+    return places[:count].astype(np.int32)
+
+
+class Beam:
+    """For one query, or for several that share subqueries. A width of 0 switches predictions off."""
+
+    def __init__(self, scorer: LinkScorer, width: int = WIDTH) -> None:
+        self.scorer, self.width = scorer, width
+        self._scored: dict[Query, Scored] = {}
+
+    def score(self, query: Query) -> Scored:
+        if query not in self._scored:
+            self._scored[query] = self._score(query)
+        return self._scored[query]
+
+    def _score(self, query: Query) -> Scored:
+        check_deadline()
+        match query:
+            case Anchor(entity):
+                return _Listed([entity])
+            case Projection(relation, source):
+                return _Hop(self.score(source), relation, self.scorer, self.width)
+            case Intersection(inputs):
+                wanted = [self.score(part) for part in ordered(inputs) if not isinstance(part, Negation)]
+                barred = [self.score(part.input) for part in ordered(inputs) if isinstance(part, Negation)]
+                return _All(wanted, barred, self.scorer.everyone)
+            case Union(inputs):
+                listed = [part.entity for part in inputs if isinstance(part, Anchor)]
+                others = map(self.score, ordered(part for part in inputs if not isinstance(part, Anchor)))
+                return _Any([_Listed(listed), *others], self.scorer.everyone)
+            case Negation():
+                raise ValueError("A negation stands only in an intersection.")
+
+
+class _Listed(Scored):
+    def __init__(self, entities: list[int]) -> None:
+        self.entities, self.scores = np.sort(np.array(entities, np.int32)), np.ones(len(entities), np.float32)
+
+    def proof(self, entity: int) -> Iterator[Step]:
+        return iter(())
+
+
+class _Hop(Scored):
+    def __init__(self, source: Scored, relation: int, scorer: LinkScorer, width: int) -> None:
+        self._source, self._relation, self._scorer = source, relation, scorer
+        best = np.zeros(len(scorer.everyone), np.float32)
+        follow_best(scorer.graph, source.entities, source.scores, relation, best)
+        beam = best_places(source.scores, width)
+        beam = beam[source.scores[beam] >= _WORTH_FOLLOWING * source.scores[beam].max(initial=0)]
+        self._heads, self._weights = source.entities[beam], torch.from_numpy(source.scores[beam, None])
+        self._forecast = scorer.forecast(self._heads, relation) if len(beam) else None
+        if self._forecast:
+            guesses = self._forecast.probabilities().mul_(self._weights).amax(0).numpy()
+            shortlist = slice(None) if scorer.reads_everyone else self._forecast.targets
+            best[shortlist] = np.maximum(best[shortlist], guesses)
+            self._forecast.forget_clues()
+        self.entities, self.scores = _nonzero(best, scorer.everyone)
+
+    def _at(self, entities: Ids) -> Floats:
+        scores = self.listed(entities)
+        if self._forecast and not self._scorer.reads_everyone:
+            unread = np.flatnonzero(scores == 0)
+            for start in range(0, len(unread), _AT_ONCE):
+                check_deadline()
+                some = unread[start : start + _AT_ONCE]
+                scores[some] = (
+                    self._forecast.probabilities(entities[some]).mul_(self._weights).amax(0).numpy()
+                )
+        return scores
+
+    def proof(self, entity: int) -> Iterator[Step]:
+        """It is found again for the few entities that are asked about, which beats storing it for all."""
+        graph, alone = self._scorer.graph, np.array([entity], np.int32)
+        sources = graph.targets[slice(*fan_span(graph, entity, self._relation ^ 1))]
+        scores = self._source.listed(sources)
+        if self._forecast and scores.max(initial=0) < self.at(alone)[0]:
+            probabilities = self._forecast.probabilities(alone)
+            row = int((probabilities * self._weights).argmax())
+            step = Step(int(self._heads[row]), self._relation, entity, float(probabilities[row]))
+        else:
+            step = Step(int(sources[scores.argmax()]), self._relation, entity, 1.0)
+        yield from self._source.proof(step.source)
+        yield step
+
+
+class _All(Scored):
+    def __init__(self, wanted: list[Scored], barred: list[Scored], everyone: Ids) -> None:
+        self._wanted, self._barred = wanted, barred
+        anchors = [part for part in wanted if isinstance(part, _Listed)]  # no other entity can pass one
+        self.entities = _joined(anchors[:1] or wanted, everyone)
+        self.scores = self._at(self.entities)
+
+    def _at(self, entities: Ids) -> Floats:
+        scores = np.ones(len(entities), np.float32)
+        for part in self._wanted:
+            scores *= part.at(entities)
+        for part in self._barred:
+            scores *= 1 - part.at(entities)
+        return scores
+
+    def proof(self, entity: int) -> Iterator[Step]:
+        for part in self._wanted:
+            yield from part.proof(entity)
+
+
+class _Any(Scored):
+    def __init__(self, parts: list[Scored], everyone: Ids) -> None:
+        self._parts, self.entities = parts, _joined(parts, everyone)
+        self.scores = self._at(self.entities)
+
+    def _at(self, entities: Ids) -> Floats:
+        return reduce(np.maximum, (part.at(entities) for part in self._parts))
+
+    def proof(self, entity: int) -> Iterator[Step]:
+        alone = np.array([entity], np.int32)
+        return max(self._parts, key=lambda part: part.at(alone)[0]).proof(entity)
+
+
+def _joined(parts: Sequence[Scored], everyone: Ids) -> Ids:
+    if any(part.entities is everyone for part in parts):
+        return everyone
+    return np.unique(np.concatenate([part.entities for part in parts]))
+
+
+def _nonzero(scores: Floats, everyone: Ids) -> tuple[Ids, Floats]:
+    """Once most entities have a score it is quicker to keep them all, as nothing need then be looked up."""
+    if 2 * np.count_nonzero(scores) > len(scores):
+        return everyone, scores
+    return everyone[scores > 0], scores[scores > 0]
+
+
+@kernel
+def follow_best(graph: Graph, sources: Ids, scores: Floats, relation: int, best: Floats) -> None:
+    """Raise each target's `best` to the score of its best source."""
+    for row, source in enumerate(sources):
+        start, stop = fan_span(graph, source, relation)
+        for edge in range(start, stop):
+            best[graph.targets[edge]] = max(best[graph.targets[edge]], scores[row])
