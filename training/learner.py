@@ -24,7 +24,7 @@ from query2box.training.team import Team
 _SMALLEST_SHARE = 256  # queries; below this, threads only wait for each other's Python
 _STEPS_A_DRAW = 50  # of the guessed facts, at least: each draw builds a graph
 
-Model = TypeVar("Model", BoxModel, LinkModel)
+Model = TypeVar("Model", bound=BoxModel | LinkModel)
 Plan = TypeVar("Plan", bound=Lessons)
 
 
@@ -42,7 +42,8 @@ def initial_model(recipe: Recipe, entity_count: int, relation_count: int, seed: 
 
 class Learner(ABC, Generic[Model, Plan]):
     def __init__(self, model: Model, graph: Graph, recipe: Plan, seed: int, team: Team, cores: Cores) -> None:
-        self.model: Model = model.to(team.device)
+        self.model = model
+        model.to(team.device)
         self._recipe, self._seed, self._team, self._cores = recipe, seed, team, cores
         self._optimisers = {name: RowAdam(tensor) for name, tensor in model.state_dict().items()}
         most = 1 if model.entities.is_cuda else recipe.sampling.batch_size // team.size // _SMALLEST_SHARE
