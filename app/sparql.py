@@ -1,7 +1,6 @@
 """`/sparql`: the query operation of the SPARQL 1.1 Protocol."""
 
 from contextlib import suppress
-from functools import partial
 from urllib.parse import parse_qsl
 
 from fastapi import APIRouter, Request, Response
@@ -11,6 +10,7 @@ from query2box.app.errors import RefusalError
 from query2box.app.routes import Service
 from query2box.app.routes import router as main_router
 from query2box.model.errors import QueryError, quoted
+from query2box.model.request import QueryRequest
 from query2box.sparql import REPLY_TYPE
 from query2box.sparql.errors import InvalidSparqlError, invalid, unsupported
 from query2box.sparql.formats import serialise
@@ -19,6 +19,7 @@ from query2box.sparql.select import select
 _MEDIA_TYPES = {
     "json": "application/sparql-results+json",
     "csv": "text/csv",
+    "tsv": "text/tab-separated-values",
     "xml": "application/sparql-results+xml",
     "reply": REPLY_TYPE,
 }
@@ -26,6 +27,11 @@ _FORMATS = {media_type: format for format, media_type in _MEDIA_TYPES.items()} |
     **dict.fromkeys(["application/json", "application/*", "*/*"], "json"),
     **dict.fromkeys(["application/xml", "text/xml"], "xml"),
     "text/*": "csv",
+}
+_REFUSED = {
+    **dict.fromkeys(QueryRequest.model_fields.keys() - {"query", "method"}, "POST /query takes it."),
+    **dict.fromkeys(["default-graph-uri", "named-graph-uri"], "A model is one graph."),
+    "update": "A model is read-only.",
 }
 _FORM = "application/x-www-form-urlencoded"
 _MOST_FIELDS = 100
@@ -36,28 +42,33 @@ router = APIRouter(responses=main_router.responses)
 async def sparql(request: Request) -> Response:
     """Answer a SELECT of one variable: from the known facts, or with predictions if `method` asks."""
     service: Service = request.app.state.service
+    format = "json"
+
+    def answer(body: bytes) -> bytes:
+        nonlocal format
+        parameters = _parameters(request, body)
+        format = _format(parameters.get("format"), request.headers.get("accept") or "*/*")
+        selection = select(service.model.engine, parameters["query"], method=parameters.get("method"))
+        return to_json(selection.result) if format == "reply" else serialise(selection, format)
+
     try:
-        in_address = _fields(request.scope["query_string"])
-        format = _format(dict(in_address).get("format"), request.headers.get("accept") or "*/*")
-        is_form = request.headers.get("content-type", "").lower().startswith(_FORM)
-        content = await service.admission.run(request, partial(_answer, service, in_address, is_form, format))
+        content = await service.admission.run(request, answer)
     except InvalidSparqlError as error:
         raise RefusalError(400, error.code, error.message) from None
     return Response(content, headers={"Vary": "Accept"}, media_type=_MEDIA_TYPES[format])
 
 
-def _answer(
-    service: Service, in_address: list[tuple[str, str]], is_form: bool, format: str, body: bytes
-) -> bytes:
-    fields = in_address + _in_body(body, is_form)
-    for name, _ in fields:
-        if name in ("update", "default-graph-uri", "named-graph-uri"):
-            raise unsupported(f"The parameter '{name}'", "A model is one graph, and is read-only.")
-    queries = [value for name, value in fields if name == "query"]
-    if len(queries) != 1:
+def _parameters(request: Request, body: bytes) -> dict[str, str]:
+    """Clients send others of their own, so only those that would change the answers are refused."""
+    is_form = request.headers.get("content-type", "").lower().startswith(_FORM)
+    fields = _fields(request.scope["query_string"]) + _in_body(body, is_form)
+    names = [name for name, _ in fields]
+    for name in names:
+        if name in _REFUSED:
+            raise unsupported(f"The parameter '{name}'", _REFUSED[name])
+    if names.count("query") != 1:
         raise invalid("Send one SPARQL query: as the parameter 'query', or as the body of a POST.")
-    selection = select(service.model.engine, queries[0], method=dict(fields).get("method"))
-    return to_json(selection.result) if format == "reply" else serialise(selection, format)
+    return dict(fields)
 
 
 def _in_body(body: bytes, is_form: bool) -> list[tuple[str, str]]:
@@ -82,10 +93,10 @@ def _decoded(text: bytes) -> str:
 
 
 def _format(named: str | None, accept: str) -> str:
-    if named in _MEDIA_TYPES:
-        return named
+    if named and (format := _FORMATS.get(named, named)) in _MEDIA_TYPES:
+        return format
     if named:
-        raise QueryError("invalid_value", f"No format {quoted(named)}. Use json, csv or xml.", "format")
+        raise QueryError("invalid_value", f"No format {quoted(named)}. Use json, csv, tsv or xml.", "format")
     offers = []
     for offer in accept.lower().replace(" ", "").split(","):
         media_type, weight = offer.partition(";")[0], 1.0
@@ -98,18 +109,18 @@ def _format(named: str | None, accept: str) -> str:
     return max(offers, key=lambda offer: offer[:2])[2]
 
 
-def _parameter(name: str, description: str, required: bool = False, **schema: object) -> dict[str, object]:
-    described = {"name": name, "in": "query", "description": description, "required": required}
-    return described | {"schema": {"type": "string", **schema}}
+def _described(name: str, description: str, required: bool = False, **schema: object) -> dict[str, object]:
+    parameter = {"name": name, "in": "query", "description": description, "required": required}
+    return parameter | {"schema": {"type": "string", **schema}}
 
 
 _OPTIONS = [
-    _parameter("method", "`box` or `beam` adds predictions.", enum=["exact", "box", "beam"], default="exact"),
-    _parameter("format", "In place of the `Accept` header.", enum=list(_MEDIA_TYPES)),
+    _described("method", "`box` or `beam` adds predictions.", enum=["exact", "box", "beam"], default="exact"),
+    _described("format", "In place of the `Accept` header.", enum=list(_MEDIA_TYPES)),
 ]
 _BODY = {"required": True, "content": {"application/sparql-query": {"schema": {"type": "string"}}}}
 _INPUTS: dict[str, dict[str, object]] = {
-    "GET": {"parameters": [_parameter("query", "A SELECT of one variable.", required=True), *_OPTIONS]},
+    "GET": {"parameters": [_described("query", "A SELECT of one variable.", required=True), *_OPTIONS]},
     "POST": {"parameters": _OPTIONS, "requestBody": _BODY},
 }
 for _method, _inputs in _INPUTS.items():

@@ -217,7 +217,7 @@ async def test_mistakes_get_the_usual_error(client, body, status, words):
 
 async def test_parameters_keys_and_limits_hold(connect):
     client = connect()
-    for extra in [{"method": "guess"}, {"format": "turtle"}, {"default-graph-uri": "g"}, {"update": "DROP"}]:
+    for extra in [{"method": "guess"}, {"format": "turtle"}, {"default-graph-uri": "g"}, {"top_k": 1}]:
         error = error_of(await client.get("/sparql", params={"query": RESIDENTS} | extra), 422)
         assert next(iter(extra)) in error["message"] + error["path"]
     error_of(await client.get("/sparql?query=%FF"), 400)
@@ -262,10 +262,10 @@ async def test_odd_ids_survive_each_format_and_are_no_formulas(connect, tmp_path
     assert column(await client.post("/sparql", content="SELECT ?x { VALUES ?x { <http://e.org/a%20b> } }"))
 
 
-@pytest.mark.parametrize("format", ["json", "xml"])
+@pytest.mark.parametrize("format", ["json", "xml", "tsv"])
 async def test_another_implementation_reads_the_results(client, format):
     text = "SELECT ?x ?known { VALUES ?x { <http://e.org/São_Paulo> } }"
-    response = await client.post(f"/sparql?format={format}", content=text)
+    response = await client.post("/sparql", data={"query": text, "format": format})
     (row,) = parse_query_results(response.content, QueryResultsFormat.from_extension(format))
     assert [str(term) for term in row] == [
         "<http://e.org/São_Paulo>",
