@@ -1,6 +1,7 @@
 """`/sparql`: the query operation of the SPARQL 1.1 Protocol."""
 
 from contextlib import suppress
+from typing import get_args
 from urllib.parse import parse_qsl
 
 from fastapi import APIRouter, Request, Response
@@ -10,7 +11,7 @@ from query2box.app.errors import RefusalError
 from query2box.app.routes import Service
 from query2box.app.routes import router as main_router
 from query2box.model.errors import QueryError, quoted
-from query2box.model.request import QueryRequest
+from query2box.model.request import Method, QueryRequest
 from query2box.sparql import REPLY_TYPE
 from query2box.sparql.errors import InvalidSparqlError, invalid, unsupported
 from query2box.sparql.formats import serialise
@@ -115,7 +116,7 @@ def _described(name: str, description: str, required: bool = False, **schema: ob
 
 
 _OPTIONS = [
-    _described("method", "`box` or `beam` adds predictions.", enum=["exact", "box", "beam"], default="exact"),
+    _described("method", "`box` or `beam` adds predictions.", enum=get_args(Method), default="exact"),
     _described("format", "In place of the `Accept` header.", enum=list(_MEDIA_TYPES)),
 ]
 _BODY = {"required": True, "content": {"application/sparql-query": {"schema": {"type": "string"}}}}

@@ -2,7 +2,7 @@
 
 import time
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -55,7 +55,7 @@ class Engine:
         index: IndexName = "auto",
         device: DeviceName = "auto",
         limits: Limits = _DEFAULT_LIMITS,
-    ) -> "Engine":
+    ) -> Self:
         return cls(load_model(Path(folder)), index, device, limits)
 
     def info(self) -> ModelInfo:

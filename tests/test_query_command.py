@@ -38,6 +38,15 @@ def test_one_request_in_each_format(ask, engine):
     assert "3 predicted" in remarks
 
 
+def test_evidence_is_spelled_out(ask):
+    output = ask(SPARQL, "--explain", "--top-k", 1)[1]
+    assert output.splitlines()[1].endswith("city0 in_region region0")
+    (row,) = csv.DictReader(
+        io.StringIO(ask(f"[{BODY}]", "--method", "beam", "--explain", "--top-k", 1, "--format", "csv")[1])
+    )
+    assert row["evidence"] == f"{row['id']} lives_in city1"
+
+
 def test_sparql_gets_known_answers_in_the_standard_formats(ask, monkeypatch):
     bindings = json.loads(ask(SPARQL, "--format", "json")[1])["results"]["bindings"]
     assert [row["x"]["value"] for row in bindings] == CITIES

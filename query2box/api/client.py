@@ -10,10 +10,11 @@ import httpx
 
 from query2box.api import calls
 from query2box.api.calls import Call, Outcome, Reply
-from query2box.api.requests import Method, Options, Question
+from query2box.api.requests import Options, Question
 from query2box.api.results import Result
 from query2box.model.errors import QueryError, SettingError
 from query2box.model.replies import Entity, EntityDetails, ModelInfo, Relation
+from query2box.model.request import Method
 
 _LOCAL = "http://localhost:8000"
 

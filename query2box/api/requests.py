@@ -7,9 +7,8 @@ from typing import Any, Literal, TypedDict
 
 from query2box.api.builder import Query
 from query2box.model.errors import QueryError
-from query2box.model.request import QueryRequest, parse_request
+from query2box.model.request import Method, QueryRequest, parse_request
 
-Method = Literal["box", "beam", "exact"]
 Question = Query | QueryRequest | Mapping[str, Any]  # the last is a node, or a whole body for `POST /query`
 
 

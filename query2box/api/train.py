@@ -13,7 +13,6 @@ from query2box.api.engine import Engine
 from query2box.api.frames import write_parquet
 from query2box.model.devices import DeviceName
 from query2box.model.errors import InputError, ModelError, SettingError, TrainingError
-from query2box.model.folder import load_model
 from query2box.training import pipeline
 from query2box.training.options import Preset, TrainOptions
 from query2box.training.reading.options import ReadOptions
@@ -66,7 +65,7 @@ def train(
             pipeline.train(file(graph, "graph", "head", "relation", "tail"), folder, options, started)
         except (InputError, ModelError, TrainingError) as error:
             raise type(error)(_in_python_terms(str(error), scratch)) from None
-        return Engine(load_model(folder), device=device)  # its mapped files outlive a temporary folder
+        return Engine.load(folder, device=device)  # its mapped files outlive a temporary folder
 
 
 def _check(preset: str, minutes: float | None, steps: int | None, seed: int, device: str) -> None:

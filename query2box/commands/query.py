@@ -48,9 +48,8 @@ def query(
     from query2box.api.engine import Engine
     from query2box.api.requests import given
     from query2box.commands import printing
-    from query2box.model.folder import load_model
 
-    engine = Engine(load_model(model), device=device, limits=Limits(max_top_k=max_top_k))
+    engine = Engine.load(model, device=device, limits=Limits(max_top_k=max_top_k))
     entities = engine.model.entities
     options = {
         "method": method,

@@ -39,6 +39,6 @@ def _row(selection: Selection, answer: Answer, format: str) -> Mapping[Variable,
     iri = to_iri(answer.id)
     if format == "csv":  # the same id, in a spelling that no spreadsheet takes for a formula
         iri = _FORMULA.sub(lambda sign: f"%{ord(sign[0]):02X}", iri)
-    marks = zip(MARKS, (getattr(answer, "probability", None), answer.known), strict=True)
+    marks = zip(MARKS, (answer.probability, answer.known), strict=True)
     row = {mark: Literal(value) for mark, value in marks if mark in selection.columns and value is not None}
     return row | {selection.variable: URIRef(iri)}

@@ -92,8 +92,8 @@ def _answer(engine: Engine, request: QueryRequest, limit: int | None) -> QueryRe
     if not is_ranking:
         return _all_answers(engine, request)
     # A ranking has no end, and may put known answers anywhere. So: all of those, then the best guesses.
-    guesses = engine.answer(request.model_copy(update={"exclude_known": True}))
     known = _all_answers(engine, request.model_copy(update={"method": "exact"}))
+    guesses = engine.answer(request.model_copy(update={"exclude_known": True}))
     return guesses.model_copy(update={"answers": known.answers + guesses.answers})
 
 

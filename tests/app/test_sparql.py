@@ -92,7 +92,7 @@ async def test_accept_picks_the_format(client, accept, media_type):
         assert error_of(response, 406)["code"] == "not_acceptable"
 
 
-@pytest.mark.parametrize("method", ["box"])
+@pytest.mark.parametrize("method", ["box", "beam"])
 async def test_predictions_are_marked_and_leave_no_known_answer_out(client, residents, method):
     response = await client.get("/sparql", params={"query": RESIDENTS, "method": method})
     assert response.json()["head"]["vars"] == ["x", "probability", "known"]
@@ -104,6 +104,7 @@ async def test_predictions_are_marked_and_leave_no_known_answer_out(client, resi
         "answers"
     ]
     assert column(limited) == [to_iri(answer["id"]) for answer in answers]
+    assert list(map(float, column(limited, "probability"))) == [answer["probability"] for answer in answers]
 
 
 def test_a_list_is_cut_short_by_limit_alone(engine, residents):
