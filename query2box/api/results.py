@@ -41,9 +41,10 @@ class Result(QueryResult):
 
     def summary(self) -> str:
         count, known = len(self), sum(answer.known for answer in self)
-        counts = f"{known:,} known, of {self.known_total:,} in all, and {count - known:,} predicted"
-        cut = " The list was cut short." if self.truncated else ""
-        return f"{count:,} answer{'s' * (count != 1)} by {self.method}: {counts}.{cut}"
+        answers = f"{count:,} answer{'s' * (count != 1)} by method '{self.method}'"
+        kinds = f": {known:,} known and {count - known:,} predicted" if self.method != "exact" else ""
+        left_out = f" Known answers not listed: {self.known_total - known:,}." * (self.known_total > known)
+        return f"{answers}{kinds}.{left_out}{' The list was cut short.' * self.truncated}"
 
     def __len__(self) -> int:
         return len(self.answers)
