@@ -7,6 +7,7 @@ from starlette.middleware import Middleware
 from starlette.middleware.cors import CORSMiddleware
 
 from query2box.app.admission import Admission, LoadShedder
+from query2box.app.console.routes import add_console
 from query2box.app.errors import EXPECTED_ERRORS, explain_error
 from query2box.app.guard import HostGuard, KeyGuard
 from query2box.app.live_model import LiveModel
@@ -33,6 +34,7 @@ def create_app(settings: Settings, model: LiveModel) -> FastAPI:
     )
     app.state.service = Service(settings, model, admission)
     add_reference(app, needs_key=bool(settings.api_keys))
+    add_console(app, settings.model)
     return app
 
 

@@ -14,7 +14,9 @@ from query2box.app.settings import Settings
 from query2box.model.errors import quoted
 
 DOCS_ASSETS = "/docs/assets"
-PUBLIC_PATHS = frozenset({"/livez", "/readyz", "/metrics", "/docs", "/openapi.json"})
+CONSOLE_ASSETS = "/console/assets"
+PUBLIC_PATHS = frozenset({"/", "/livez", "/readyz", "/metrics", "/docs", "/openapi.json"})
+_PUBLIC_FOLDERS = (f"{DOCS_ASSETS}/", f"{CONSOLE_ASSETS}/")
 
 _NEEDS_KEY = "Send a valid API key, as the header 'Authorization: Bearer KEY'."
 
@@ -32,7 +34,7 @@ class KeyGuard:
         if scope["type"] != "lifespan":
             trusted = not self._digests or self._has_key(header(scope, b"authorization"))
             scope.setdefault("state", {})["trusted"] = trusted
-            if not (trusted or scope["path"] in PUBLIC_PATHS or scope["path"].startswith(f"{DOCS_ASSETS}/")):
+            if not (trusted or scope["path"] in PUBLIC_PATHS or scope["path"].startswith(_PUBLIC_FOLDERS)):
                 app = error_response(401, "unauthorized", _NEEDS_KEY, headers={"WWW-Authenticate": "Bearer"})
         await app(scope, receive, send)
 

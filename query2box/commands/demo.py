@@ -20,7 +20,9 @@ _COUNTRY = {"op": "project", "relation": "in_country", "input": {"op": "entity",
 QUESTION = {"query": {"op": "project", "relation": "uses_currency", "input": _COUNTRY}, "top_k": 3}
 
 _INVITATION = """
-Ready. What money do they use in Brussels?
+Ready. Open the console at {url}
+
+Or ask from the shell. What money do they use in Brussels?
 
   curl {url}/query -d '{question}'
 
