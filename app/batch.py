@@ -4,13 +4,12 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from pydantic import BaseModel
-from pydantic_core import to_json
 
 from query2box.app.errors import ErrorReply
 from query2box.app.grouping import Outcome
+from query2box.app.serialising import as_json
 from query2box.model.engine import Engine
-from query2box.model.errors import QueryError, quoted
-from query2box.model.limits import check_deadline
+from query2box.model.errors import QueryError, attempt, quoted
 from query2box.model.replies import QueryResult
 from query2box.model.request import QueryRequest, parse_json, parse_request
 
@@ -23,7 +22,7 @@ class BatchResult(BaseModel):
 
 def answer_batch(engine: Engine, body: bytes, most: int) -> bytes:
     outcomes = _answer_each(engine, _requests(parse_json(body), most), parse_request)
-    slots = [to_json(ErrorReply.of(slot)) if isinstance(slot, QueryError) else slot for slot in outcomes]
+    slots = [as_json(ErrorReply.of(slot)) if isinstance(slot, QueryError) else slot for slot in outcomes]
     return b'{"results":[%b]}' % b",".join(slots)
 
 
@@ -33,12 +32,8 @@ def answer_group(engine: Engine, bodies: list[bytes]) -> list[Outcome]:
 
 
 def _answer_each(engine: Engine, items: list[Any], parse: Callable[[Any], QueryRequest]) -> Iterator[Outcome]:
-    for item in items:
-        check_deadline()
-        try:
-            yield to_json(engine.answer(parse(item)))
-        except QueryError as error:
-            yield error
+    for outcome in engine.replies(attempt(parse, item) for item in items):
+        yield outcome if isinstance(outcome, QueryError) else as_json(outcome)
 
 
 def _requests(batch: Any, most: int) -> list[Any]:

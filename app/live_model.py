@@ -83,10 +83,14 @@ def _return_freed_memory() -> None:
 def _load_warm(settings: Settings, folder: Path) -> Engine:
     """Run every kernel once, so that no request waits for the compiler."""
     engine = Engine.load(folder, settings.index, settings.device, settings)
-    for body in example_requests(engine.model).values():
+    examples = example_requests(engine.model)
+    for body in examples.values():
         with suppress(QueryError):  # the limits may be tighter than an example
             engine.answer(parse_request({**body, "top_k": 1}))
             engine.answer(parse_request({"query": body["query"], "radius": 0}))
+    with suppress(QueryError):  # once is enough for `beam`, which is slow on a large graph
+        options = {"method": "beam", "top_k": 1, "exclude_known": True, "explain": True}
+        engine.answer(parse_request({**examples["Two hops"], **options}))
     engine.catalog.find_entities("warm")
     engine.catalog.find_relations("warm")
     engine.catalog.find_relations(limit=1)

@@ -8,7 +8,6 @@ from fastapi import APIRouter, Path, Query, Request, Response
 from fastapi.routing import APIRoute
 from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import BaseModel
-from pydantic_core import to_json
 from starlette.convertors import PathConvertor, register_url_convertor
 
 from query2box.app.admission import Admission
@@ -16,6 +15,7 @@ from query2box.app.batch import BatchResult, answer_batch, answer_group
 from query2box.app.errors import RETRY_SOON, ErrorReply, RefusalError
 from query2box.app.live_model import LiveModel
 from query2box.app.metrics import exposition
+from query2box.app.serialising import as_json
 from query2box.app.settings import Settings
 from query2box.model.engine import Engine
 from query2box.model.replies import EntityDetails, EntityList, ModelInfo, QueryResult, RelationList
@@ -62,7 +62,7 @@ Limit = Annotated[int, Query(ge=1, le=1000, description="At most this many.")]
 async def reply(request: Request, work: Callable[[Engine, bytes], object]) -> Response:
     """The reply is serialised here, once, and off the event loop. FastAPI would validate it again first."""
     service: Service = request.app.state.service
-    content = await service.admission.run(request, lambda body: to_json(work(service.model.engine, body)))
+    content = await service.admission.run(request, lambda body: as_json(work(service.model.engine, body)))
     return Response(content, media_type="application/json")
 
 
@@ -70,7 +70,7 @@ async def query(request: Request) -> Response:
     """Answer a query: a DAG of entity, project, intersect, union and not."""
     service: Service = request.app.state.service
     if service.settings.device != "cuda":
-        return await reply(request, lambda engine, body: engine.answer(parse_request(parse_json(body))))
+        return await reply(request, lambda engine, body: engine.reply(parse_request(parse_json(body))))
     content = await service.admission.run_grouped(
         request, lambda group: answer_group(service.model.engine, group)
     )

@@ -26,6 +26,7 @@ def start_worker(settings: Settings, scratch: Path) -> FastAPI:
     WORKERS.set(1)
     gc.collect()
     gc.freeze()  # or each full collection stalls requests while it walks torch's and numba's objects
+    gc.set_threshold(20_000)  # a batch holds thousands of objects at once, and none in a cycle
     return app
 
 

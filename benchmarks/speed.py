@@ -24,7 +24,7 @@ from query2box.model.distance import BoxUnion
 from query2box.model.folder import load_model
 from query2box.model.resolve import describe
 from query2box.model.trained import TrainedModel
-from query2box.training.cases import sample_cases
+from query2box.training.cases import Split
 from query2box.training.sampling import SHAPES
 
 LARGE = 500_000  # entities, from which the targets are those of a large graph
@@ -40,8 +40,8 @@ def bodies_by_shape(model: TrainedModel, file: Path | None) -> dict[str, Bodies]
             for row in map(json.loads, lines):
                 bodies[row["shape"]].append({"query": row["query"]})
     else:
-        graph, counts = model.graph, dict.fromkeys(SHAPES, 300)
-        for case in sample_cases(graph, graph, graph.facts(), counts, np.random.default_rng(7)):
+        split = Split(model.graph, model.graph, model.valid_facts)
+        for case in split.ordinary_cases(SHAPES, 300, np.random.default_rng(7)):
             bodies[case.shape].append({"query": describe(case.query, model.entities, model.relations)})
     return bodies
 

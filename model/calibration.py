@@ -9,7 +9,7 @@ from math import log, log1p
 
 import numpy as np
 
-from query2box.model.arrays import Floats, Ids
+from query2box.model.arrays import Floats, Ids, kernel
 from query2box.model.query import Anchor, Negation, Projection, Query, Union
 
 SLOPE_TERMS = 5  # the first so many of a query's terms also set its slope
@@ -28,9 +28,24 @@ class Curve:
         return len(self.origin) > 0
 
     def probabilities(self, terms: Floats, costs: Floats) -> Floats:
-        slope = max(0.05, float(terms[:SLOPE_TERMS] @ self.slope))
-        surprise = slope * (costs - self.origin) - terms @ self.height
-        return np.asarray(_SUREST / (1 + np.exp(np.minimum(surprise, 80))))
+        probabilities = np.empty(len(costs), np.float32)
+        _follow_curve(self.origin, self.height, self.slope, terms, costs, probabilities)
+        return probabilities
+
+
+@kernel
+def _follow_curve(
+    origin: Floats, height: Floats, slope: Floats, terms: Floats, costs: Floats, probabilities: Floats
+) -> None:
+    """For ten answers, numpy's calls would cost more than the sums."""
+    level = steepness = 0.0
+    for term in range(len(terms)):
+        level += terms[term] * height[term]
+    for term in range(SLOPE_TERMS):
+        steepness += terms[term] * slope[term]
+    for row in range(len(costs)):
+        surprise = max(0.05, steepness) * (costs[row] - origin[0]) - level
+        probabilities[row] = _SUREST / (1 + np.exp(min(surprise, 80)))
 
 
 @dataclass(frozen=True)

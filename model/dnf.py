@@ -12,7 +12,6 @@ from query2box.model.query import (
     Projection,
     Query,
     Union,
-    contains_kind,
     has_negation,
     intersection,
     ordered,
@@ -25,7 +24,7 @@ def to_dnf(query: Query) -> list[Query]:
     The paper picks one parent for each union node, which loses answers where a union is shared.
     We pick for each use.
     """
-    return ordered(_branches(query)) if contains_kind(query, (Union, Negation)) else [query]
+    return ordered(_branches(query))
 
 
 def _branches(query: Query) -> set[Query]:
@@ -42,8 +41,8 @@ def _branches(query: Query) -> set[Query]:
             raise ValueError("A negation has no box, so it has no place in a branch.")
 
 
-def check_boxable(query: Query, limits: Limits) -> None:
-    """Refuse what boxes cannot answer, before rewriting it."""
+def check_boxable(query: Query, limits: Limits) -> tuple[int, int]:
+    """Refuse what boxes cannot answer, before rewriting it. Returns its `dnf_size`."""
     mend = "Use method 'beam', or 'exact' for known answers alone."
     if has_negation(query):
         raise QueryError("not_needs_beam", f"A box cannot express 'not'. {mend}", "method")
@@ -54,6 +53,7 @@ def check_boxable(query: Query, limits: Limits) -> None:
     if nodes > (most := 2 * limits.max_anchors + limits.max_operators):
         cause = f"Rewritten without unions, this query has more than {most:,} nodes."
         raise QueryError("too_many_branches", f"{cause} {mend}", "query")
+    return branches, nodes
 
 
 def dnf_size(query: Query) -> tuple[int, int]:

@@ -1,5 +1,11 @@
 """Every mistake that a user can mend. The message names the place, the cause and the mend."""
 
+from collections.abc import Callable
+from typing import TypeVar, TypeVarTuple
+
+Arguments = TypeVarTuple("Arguments")
+Result = TypeVar("Result")
+
 
 class Query2BoxError(Exception):
     """The root of the tree. The command line prints these without a traceback."""
@@ -46,6 +52,14 @@ class NotFoundError(QueryError):
 
 class TimeLimitError(Query2BoxError):
     """A request ran past the time that its caller allowed."""
+
+
+def attempt(work: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result | QueryError:
+    """For batches, where a request's error takes the place of its result."""
+    try:
+        return work(*arguments)
+    except QueryError as error:
+        return error.with_traceback(None)  # which would keep the work's arrays alive
 
 
 def quoted(text: str) -> str:

@@ -3,6 +3,7 @@
 import threading
 import timeit
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,18 +15,19 @@ from query2box.model.distance import Box, BoxUnion, box_distance
 from query2box.model.errors import SettingError
 from query2box.model.flat_index import FlatIndex
 from query2box.model.index import BoxIndex, Candidates
-from query2box.model.scan_index import Codes, ScanIndex
 
 _PAIRS_AT_ONCE = 2**26  # of a box and an entity, at eight bytes each
 _CHECKED = 60  # candidates for each box
 
 
-def index_for_gpu(points: Floats, codes: Codes, alpha: float, on_gpu: torch.Tensor) -> BoxIndex:
+def index_for_gpu(
+    points: Floats, on_gpu: torch.Tensor, alpha: float, on_cpu: Callable[[], BoxIndex]
+) -> BoxIndex:
     """faiss-gpu where it is installed, or else whichever of Triton and the CPU proves quicker here."""
     boxes = _sample_boxes(points, alpha)
     if faiss.get_num_gpus():
         return checked(GpuFlatIndex(points, alpha), on_gpu, boxes)
-    indexes: list[BoxIndex] = [ScanIndex(points, codes)]
+    indexes = [on_cpu()]
     try:
         indexes.append(checked(TritonIndex(points, on_gpu), on_gpu, boxes))
     except Exception as error:  # Triton may be missing, or lack a C compiler, and fails in many ways

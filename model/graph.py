@@ -9,7 +9,7 @@ import numpy as np
 from query2box.model.arrays import Flags, Ids, Offsets, kernel
 from query2box.model.errors import InputError
 from query2box.model.limits import check_deadline
-from query2box.model.query import Anchor, Intersection, Negation, Projection, Query, Union
+from query2box.model.query import Anchor, Negation, Projection, Query, Union
 
 
 class Graph(NamedTuple):
@@ -62,27 +62,30 @@ class Graph(NamedTuple):
 
     def answers(self, query: Query) -> Ids:
         """The query's answers by traversal, sorted."""
-        match query:
-            case Anchor(entity):
-                return np.array([entity], np.int32)
-            case Projection(relation, source):
-                sources = self.answers(source)
-                check_deadline()
-                reached = np.empty(self.entity_count + 1, np.int32)
-                seen = np.zeros(self.entity_count, np.bool_)
-                count = follow(self, sources, relation, seen, reached, len(self.targets), 0.0)
-                return np.sort(reached[:count])
-            case Union(inputs):
-                return self._union(inputs)
-            case Intersection(inputs):
-                plain = (self.answers(source) for source in inputs if not isinstance(source, Negation))
-                kept = reduce(lambda left, right: left[contains(right, left)], plain)
-                for source in inputs:
-                    if isinstance(source, Negation):
-                        kept = kept[~contains(self.answers(source.input), kept)]
-                return kept
-            case Negation():
-                raise ValueError("A negation stands only in an intersection.")
+        if isinstance(query, Anchor):  # not `match`, which is several times as slow
+            return np.array([query.entity], np.int32)
+        if isinstance(query, Projection):
+            return self._hop(self.answers(query.input), query.relation)
+        if isinstance(query, Union):
+            return self._union(query.inputs)
+        if isinstance(query, Negation):
+            raise ValueError("A negation stands only in an intersection.")
+        plain = (self.answers(source) for source in query.inputs if not isinstance(source, Negation))
+        kept = reduce(lambda left, right: left[contains(right, left)], plain)
+        for source in query.inputs:
+            if isinstance(source, Negation):
+                kept = kept[~contains(self.answers(source.input), kept)]
+        return kept
+
+    def _hop(self, sources: Ids, relation: int) -> Ids:
+        check_deadline()
+        if len(sources) == 1:  # most hops: a fan is sorted already, and has no repeats
+            start, stop = fan_span(self, int(sources[0]), relation)
+            return self.targets[start:stop].copy()
+        reached = np.empty(self.entity_count + 1, np.int32)
+        seen = np.zeros(self.entity_count, np.bool_)
+        count = follow(self, sources, relation, seen, reached, len(self.targets), 0.0)
+        return np.sort(reached[:count])
 
     def _union(self, inputs: frozenset[Query]) -> Ids:
         seen = np.zeros(self.entity_count, np.bool_)

@@ -58,6 +58,7 @@ class Candidates(NamedTuple):
 
 class BoxIndex(ABC):
     name: str
+    recall: float | None = None  # of an index that skips entities
     most_candidates = sys.maxsize  # that `propose` can give
     boxes_at_once = 16  # between looks at the clock
 
@@ -75,8 +76,8 @@ class BoxIndex(ABC):
         firsts = self._ask_ahead(BoxUnion.joined(queries), count)
         return [self._search(boxes, k, np.inf, None, firsts) for boxes in queries]
 
-    def skips(self, k: int, radius: float = np.inf, allowed: Flags | None = None) -> bool:
-        """Whether such a search may leave part of the index unread."""
+    def skips(self, k: int, allowed: Flags | None = None) -> bool:
+        """Whether a search with no radius may leave part of the index unread."""
         return False
 
     def _ask_ahead(self, boxes: BoxUnion, count: int) -> Iterator[Candidates]:

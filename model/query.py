@@ -76,16 +76,8 @@ def _sort_key(query: Query) -> tuple[Any, ...]:
 
 
 def has_negation(query: Query) -> bool:
-    return contains_kind(query, (Negation,))
-
-
-def contains_kind(query: Query, kinds: tuple[type, ...]) -> bool:
-    nodes = [query]
-    for node in nodes:
-        if type(node) in kinds:
-            return True
-        if isinstance(node, (Projection, Negation)):
-            nodes.append(node.input)
-        elif not isinstance(node, Anchor):
-            nodes.extend(node.inputs)
-    return False
+    while isinstance(query, Projection):
+        query = query.input
+    if isinstance(query, (Intersection, Union)):
+        return any(map(has_negation, query.inputs))
+    return isinstance(query, Negation)

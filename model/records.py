@@ -1,7 +1,8 @@
 """Nested dataclasses of arrays, to and from the flat form that safetensors holds."""
 
 import dataclasses
-from typing import Any, TypeVar
+from types import UnionType
+from typing import Any, TypeVar, get_args
 
 import numpy as np
 
@@ -23,9 +24,14 @@ def arrays_of(record: Any, prefix: str = "") -> Arrays:
 
 
 def rebuilt(record: type[Record], arrays: Arrays, prefix: str = "", **values: Any) -> Record:
+    """An optional part, `Part | None`, is None if there are no arrays under its name."""
     for name, annotation in record.__annotations__.items():
-        if isinstance(annotation, type) and dataclasses.is_dataclass(annotation):
-            values[name] = rebuilt(annotation, arrays, f"{prefix}{name}.")
+        is_optional = isinstance(annotation, UnionType)
+        part = get_args(annotation)[0] if is_optional else annotation
+        if is_optional and not any(key.startswith(f"{prefix}{name}.") for key in arrays):
+            values[name] = None
+        elif isinstance(part, type) and dataclasses.is_dataclass(part):
+            values[name] = rebuilt(part, arrays, f"{prefix}{name}.")
         elif name not in values:
             values[name] = arrays[prefix + name]
     return record(**values)

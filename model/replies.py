@@ -70,6 +70,10 @@ class QueryResult(BaseModel):
     )
 
 
+# A `QueryResult`'s JSON, as a dictionary. To build the classes first would add a sixth to a request's work.
+Reply = dict[str, Any]
+
+
 class Entity(Name):
     types: list[str]
 
@@ -114,5 +118,9 @@ class ModelInfo(BaseModel):
     alpha: float
     device: str
     index: str
+    recall: float | None = Field(
+        description="Of inverted lists: the share of the true top 10 that they found when they were built. "
+        "Null where a search reads every entity."
+    )
     training: TrainingRecord
     validation: Validation | None = Field(description="Null where too few facts could be held out.")

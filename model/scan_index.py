@@ -29,6 +29,7 @@ class Codes:
 
     levels: Floats  # (dim, 16), rising
     codes: Bytes  # (entities, ceil(dim / 2)): the even dimension's level in the low four bits
+    lists: InvertedLists | None = None  # for large graphs
 
 
 def quantise(points: Floats) -> Codes:
@@ -54,19 +55,19 @@ def _lloyd(values: Floats) -> Floats:
 
 
 class ScanIndex(BoxIndex):
-    """With `lists`, a top-k search reads only the nearest of them. Without, all entities are in one list."""
+    """A top-k search reads only the nearest of the inverted lists. A small model is all one list."""
 
-    def __init__(self, points: Floats, codes: Codes, lists: InvertedLists | None = None) -> None:
+    def __init__(self, points: Floats, codes: Codes) -> None:
         super().__init__(points)
-        self._knots, self.lists = np.ascontiguousarray(codes.levels[:, _KNOTS]), lists
-        self.name = "inverted-lists" if self.lists else "fast-scan"
+        self._knots, self.lists = np.ascontiguousarray(codes.levels[:, _KNOTS]), codes.lists
+        self.name, self.recall = ("inverted-lists", self.lists.recall) if self.lists else ("fast-scan", None)
         everyone = Lists(np.array([0, len(points)]), np.arange(len(points), dtype=np.int32))
         self._index = _fast_scan(codes, self.lists.members if self.lists else everyone)
 
-    def skips(self, k: int, radius: float = np.inf, allowed: Flags | None = None) -> bool:
-        if self.lists is None or radius < np.inf:
+    def skips(self, k: int, allowed: Flags | None = None) -> bool:
+        if self.lists is None:
             return False
-        count, pool = first_count(k, radius), self._pool(allowed)
+        count, pool = first_count(k, np.inf), self._pool(allowed)
         return self._worth_asking(count, pool) and self._probes(count, pool) < len(self.lists.centroids)
 
     def _probes(self, count: int, pool: int) -> int:

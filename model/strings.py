@@ -31,19 +31,21 @@ class Strings:
         starts, utf8 = self._views
         return str(utf8[starts[position] : starts[position + 1]], "utf-8")
 
+    def take(self, positions: Iterable[int]) -> list[str]:
+        starts, utf8 = self._views
+        return [str(utf8[starts[position] : starts[position + 1]], "utf-8") for position in positions]
+
     def __iter__(self) -> Iterator[str]:
         return map(self.__getitem__, range(len(self)))
 
     def find(self, string: str) -> int | None:
         """Where the string stands, given that the list is sorted."""
-        position = _bisect(
-            self.starts, self.utf8, np.frombuffer(string.encode(errors="surrogatepass"), np.uint8)
-        )
+        position = _bisect(self.starts, self.utf8, string.encode(errors="surrogatepass"))
         return position if position >= 0 else None
 
 
 @kernel
-def _bisect(starts: Offsets, utf8: Bytes, wanted: Bytes) -> int:
+def _bisect(starts: Offsets, utf8: Bytes, wanted: bytes) -> int:
     low, high = 0, len(starts) - 1
     while low < high:
         middle = (low + high) // 2

@@ -19,6 +19,7 @@ from query2box.training.dataset import Dataset
 from query2box.training.distances import distance_device
 from query2box.training.learner import BoxLearner, LinkLearner, initial_model
 from query2box.training.link_objective import LinkModel
+from query2box.training.list_building import with_lists
 from query2box.training.loop import Course
 from query2box.training.options import TrainOptions
 from query2box.training.packaging import Packager
@@ -68,7 +69,7 @@ def train(graph: Path, out: Path, options: TrainOptions, started: float | None =
             stages.finish()
             if not team.leads:
                 return None
-            model = stages.package()
+            model = with_lists(stages.package())
             id = save_model(model, out, options.overwrite, extras=curve_files(run.boxes.curve))
             partial.discard()
         return replace(model, id=id)

@@ -18,6 +18,7 @@ from query2box.training.cores import Cores
 from query2box.training.guesses import guess_facts
 from query2box.training.learner import BoxLearner, LinkLearner
 from query2box.training.link_fitting import fit_link_weights
+from query2box.training.list_building import list_building_seconds
 from query2box.training.loop import Check, Loop
 from query2box.training.methods import BeamMethod, BoxMethod
 from query2box.training.packaging import Fitted, Packager
@@ -155,7 +156,10 @@ class Stages:
         self.package()  # compiles the kernels, and builds what is kept
         started = time.monotonic()
         self.package()
-        return 1.5 * (time.monotonic() - started) + size / _DISK_BYTES_A_SECOND + _EXIT_SECONDS
+        packaging = 1.5 * (time.monotonic() - started) + list_building_seconds(
+            *self._boxes.model.entities.shape
+        )
+        return packaging + size / _DISK_BYTES_A_SECOND + _EXIT_SECONDS
 
     def _learner_tensors(self) -> dict[str, Tensor]:
         parts = {"links": self._links.tensors(), "boxes": self._boxes.tensors()}

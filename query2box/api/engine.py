@@ -6,8 +6,8 @@ from typing import Unpack
 from query2box.api.requests import Options, Question, given, to_request
 from query2box.api.results import Result
 from query2box.model import engine
-from query2box.model.errors import QueryError
-from query2box.model.replies import Entity, EntityDetails, Relation
+from query2box.model.errors import QueryError, attempt
+from query2box.model.replies import Entity, EntityDetails, QueryResult, Relation
 
 
 class Engine(engine.Engine):
@@ -21,13 +21,8 @@ class Engine(engine.Engine):
     ) -> list[Result | QueryError]:
         """In order. A query that cannot be answered has its error in its place."""
         shared = given(options)
-        outcomes: list[Result | QueryError] = []
-        for query in queries:
-            try:
-                outcomes.append(self.query(query, **shared))
-            except QueryError as error:
-                outcomes.append(error)
-        return outcomes
+        replies = self.replies(attempt(to_request, query, shared) for query in queries)
+        return [r if isinstance(r, QueryError) else Result.of(QueryResult(**r)) for r in replies]
 
     def sparql(self, text: str, **options: Unpack[Options]) -> Result:
         """Known answers only, unless `method` asks for predictions."""

@@ -23,7 +23,8 @@ warm = loaded_kernels()
 both = {"op": "intersect", "inputs": [HOP, ENTITY]}
 for query in (ENTITY, HOP, both, {"op": "union", "inputs": [HOP, both, ENTITY]}):
     for options in (
-        {"method": "exact"},
+        {"method": "exact", "explain": True},
+        {"method": "beam", "explain": True, "top_k": 50},
         {"explain": True, "top_k": 500},
         {"radius": 3.5},
         {"radius": "auto"},
@@ -31,6 +32,7 @@ for query in (ENTITY, HOP, both, {"op": "union", "inputs": [HOP, both, ENTITY]})
         {"among": ["city1"]},
     ):
         engine.answer(parse_request({"query": query, **options}))
+engine.answer_many([parse_request({"query": query}) for query in (HOP, both)])
 engine.catalog.entity("city0", embedding=True)
 engine.catalog.find_entities("Zürich")
 engine.catalog.find_relations("lives")

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from query2box.model.request import parse_request
 from tests.app.exchanges import BODY, ENTITY, HOP, error_of
 from tests.strategies import intersect, negate, project, union
 
@@ -15,6 +16,7 @@ OPTIONS = [
     {"radius": "auto"},
     {"types": ["person"], "exclude_known": True},
     {"method": "exact"},
+    {"method": "beam", "explain": True, "exclude_known": True, "top_k": 2},
 ]
 BAD = [
     7,
@@ -37,6 +39,13 @@ async def test_each_slot_holds_what_its_request_gets_alone(client):
     results = (await client.post("/query/batch", json={"requests": bodies * 5})).json()["results"]
     assert list(map(untimed, results)) == alone * 5
     assert sum("error" in reply for reply in alone) == len(BAD)
+
+
+async def test_the_json_is_that_of_the_documented_result(client, live_model):
+    bodies = [{"query": QUERIES[3], **options} for options in [*OPTIONS, {"radius": 4}]]
+    results = live_model.engine.answer_many(map(parse_request, bodies))
+    replies = (await client.post("/query/batch", json={"requests": bodies})).json()["results"]
+    assert list(map(untimed, replies)) == [untimed(result.model_dump(mode="json")) for result in results]
 
 
 async def test_an_empty_batch_has_no_results(client):

@@ -16,13 +16,15 @@ from query2box.model.errors import SettingError
 from query2box.model.examples import example_requests
 from query2box.model.gpu_index import GpuFlatIndex, TritonIndex, index_for_gpu
 from query2box.model.request import parse_request
-from query2box.model.scan_index import quantise
+from query2box.model.scan_index import ScanIndex, quantise
 from tests.model.gpu_stand_in import faiss_gpu
 
 
 def index_of(size):
     points = np.random.default_rng(0).standard_normal((size, 4), np.float32)
-    return points, index_for_gpu(points, quantise(points), 0.2, torch.from_numpy(points))
+    return points, index_for_gpu(
+        points, torch.from_numpy(points), 0.2, lambda: ScanIndex(points, quantise(points))
+    )
 
 
 @pytest.mark.parametrize(("k", "radius"), [(2500, np.inf), (30_000, 2.7)])

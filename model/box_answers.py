@@ -1,0 +1,109 @@
+"""The answers of `box`: the entities nearest to a query's boxes."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from query2box.model.arrays import Flags, Floats, Ids
+from query2box.model.asks import Ask, Located
+from query2box.model.backend import Backend
+from query2box.model.calibration import query_terms, typical_of
+from query2box.model.distance import BoxUnion
+from query2box.model.errors import QueryError
+from query2box.model.graph import contains
+from query2box.model.index import Hits
+from query2box.model.query import Query
+from query2box.model.radius import auto_radius, neighbourhood_size
+from query2box.model.replies import BranchBox, Reply
+from query2box.model.resolve import describe
+from query2box.model.trained import TrainedModel
+
+
+class BoxAnswers:
+    def __init__(self, model: TrainedModel, backend: Backend) -> None:
+        self._model, self._boxes, self._index = model, backend.boxes, backend.index
+
+    def locate(self, asks: Sequence[Ask]) -> list[Located]:
+        """All their boxes from one plan, and one search for each `top_k`."""
+        if not asks:
+            return []
+        together = self._boxes.embed_union([branch for ask in asks for branch in ask.branches])
+        if len(asks) == 1:
+            return [Located(together, None)]
+        boxes = together.grouped(len(ask.branches) for ask in asks)
+        alike: dict[int, list[int]] = defaultdict(list)
+        for place, ask in enumerate(asks):
+            if ask.is_plain:
+                alike[ask.top_k].append(place)
+        hits: dict[int, Hits] = {}
+        for k, places in alike.items():
+            hits.update(zip(places, self._index.search_many([boxes[i] for i in places], k), strict=True))
+        return [Located(union, hits.get(place)) for place, union in enumerate(boxes)]
+
+    def found(self, ask: Ask, located: Located, known: Ids, allowed: Flags | None) -> Reply:
+        """The part of the reply that depends on the method."""
+        request, top_k, entities, (boxes, hits) = ask.request, ask.top_k, self._model.entities, located
+        if request.exclude_known:
+            allowed = np.ones(len(entities), np.bool_) if allowed is None else allowed
+            allowed[known] = False
+        radius = self._auto_radius(ask.query, boxes, known) if request.radius == "auto" else request.radius
+        if radius is not None:  # one more than is wanted shows whether the range was cut short
+            hits = self._index.search(boxes, top_k + 1, radius, allowed)
+        elif hits is None:
+            hits = self._index.search(boxes, top_k, allowed=allowed)
+        found, distances = hits.entities[:top_k], hits.distances[:top_k]
+        is_known = contains(known, found).tolist()
+        probabilities = self._probabilities(ask.query, boxes, known, distances, is_known)
+        numbers = found.tolist()
+        names = entities.ids.take(numbers), entities.labels.take(numbers)
+        answers = [
+            {"id": id, "label": label or id, "known": k, "distance": d, "probability": p}
+            for id, label, k, d, p in zip(*names, is_known, distances.tolist(), probabilities, strict=True)
+        ]
+        reply: Reply = {
+            "truncated": len(hits.entities) > top_k,
+            "approximate": radius is None and self._index.skips(top_k, allowed),
+            "answers": answers,
+        }
+        if radius is not None:
+            reply["radius"] = radius
+        if request.explain:
+            reply["boxes"] = self._explain(ask.branches, boxes, found, answers)
+        return reply
+
+    def _probabilities(
+        self, query: Query, boxes: BoxUnion, known: Ids, distances: Floats, is_known: list[bool]
+    ) -> list[float | None]:
+        curve, model = self._model.calibration.box, self._model
+        if not curve.is_fitted or all(is_known):
+            return [1.0 if flag else None for flag in is_known]
+        known_costs = boxes.distances(model.points, typical_of(known))
+        terms = query_terms(query, len(known), known_costs, model.links.exposure)
+        guesses = curve.probabilities(terms, distances).tolist()
+        return [1.0 if flag else guess for flag, guess in zip(is_known, guesses, strict=True)]
+
+    def _auto_radius(self, query: Query, boxes: BoxUnion, known: Ids) -> float:
+        if not self._model.calibration.box.is_fitted:
+            message = "Too few facts were held out to teach this model a radius. Give a number, or 'top_k'."
+            raise QueryError("no_auto_radius", message, "radius")
+        entities, distances = self._index.search(boxes, neighbourhood_size(len(known)))
+        is_known = contains(known, entities).tolist()
+        probabilities = self._probabilities(query, boxes, known, distances, is_known)
+        return auto_radius(distances, np.array(probabilities), len(known))
+
+    def _explain(
+        self, branches: list[Query], boxes: BoxUnion, found: Ids, answers: list[dict[str, Any]]
+    ) -> list[BranchBox]:
+        """Mark each answer with its nearest branch, and describe the branches."""
+        model = self._model
+        nearest = np.argmin([box.distances(model.points, found) for box in boxes.split()], axis=0)
+        for answer, branch in zip(answers, nearest.tolist(), strict=True):
+            answer["branch"] = branch
+        return [
+            BranchBox(query=describe(branch, model.entities, model.relations), center=center, offset=offset)
+            for branch, center, offset in zip(
+                branches, boxes.centers.tolist(), boxes.offsets.tolist(), strict=True
+            )
+        ]
