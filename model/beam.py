@@ -19,8 +19,6 @@ from query2box.model.limits import check_deadline
 from query2box.model.links import LinkScorer
 from query2box.model.query import Anchor, Intersection, Negation, Projection, Query, Union, ordered
 
-WIDTH = 16
-_WORTH_FOLLOWING = 0.2  # of the best score: predicting from weaker entities gained nothing
 _AT_ONCE = 2**15  # targets, where a hop is asked about more than it shortlisted
 
 
@@ -66,10 +64,13 @@ def best_places(scores: Floats, count: int) -> Ids:
 
 
 class Beam:
-    """For one query, or for several that share subqueries. A width of 0 switches predictions off."""
+    """A hop predicts from its best `width` sources, if they have `floor` times the best score.
 
-    def __init__(self, scorer: LinkScorer, width: int = WIDTH) -> None:
-        self.scorer, self.width = scorer, width
+    A width of 0 switches predictions off. Beyond the defaults, a wider beam gained almost nothing.
+    """
+
+    def __init__(self, scorer: LinkScorer, width: int = 16, floor: float = 0.2) -> None:
+        self.scorer, self._width, self._floor = scorer, width, floor
         self._scored: dict[Query, Scored] = {}
 
     def score(self, query: Query) -> Scored:
@@ -83,7 +84,10 @@ class Beam:
             case Anchor(entity):
                 return _Listed([entity])
             case Projection(relation, source):
-                return _Hop(self.score(source), relation, self.scorer, self.width)
+                sources = self.score(source)
+                beam = best_places(sources.scores, self._width)
+                beam = beam[sources.scores[beam] >= self._floor * sources.scores[beam].max(initial=0)]
+                return _Hop(sources, beam, relation, self.scorer)
             case Intersection(inputs):
                 wanted = [self.score(part) for part in ordered(inputs) if not isinstance(part, Negation)]
                 barred = [self.score(part.input) for part in ordered(inputs) if isinstance(part, Negation)]
@@ -105,12 +109,11 @@ class _Listed(Scored):
 
 
 class _Hop(Scored):
-    def __init__(self, source: Scored, relation: int, scorer: LinkScorer, width: int) -> None:
+    def __init__(self, source: Scored, beam: Ids, relation: int, scorer: LinkScorer) -> None:
+        """`beam` is positions in `source.entities`."""
         self._source, self._relation, self._scorer = source, relation, scorer
         best = np.zeros(len(scorer.everyone), np.float32)
         follow_best(scorer.graph, source.entities, source.scores, relation, best)
-        beam = best_places(source.scores, width)
-        beam = beam[source.scores[beam] >= _WORTH_FOLLOWING * source.scores[beam].max(initial=0)]
         self._heads, self._weights = source.entities[beam], torch.from_numpy(source.scores[beam, None])
         self._forecast = scorer.forecast(self._heads, relation) if len(beam) else None
         if self._forecast:

@@ -157,3 +157,26 @@ def test_a_bad_line_is_named(model, town, tmp_path, change, words):
 def test_a_count_need_not_be_a_json_integer(model, town, tmp_path, count):
     exam = exam_of(model, tmp_path, [homes(town, "test")[0] | {"known": count}])
     assert (len(exam.cases), exam.notes) == (1, [])
+
+
+def test_beam_is_scored_as_the_engine_ranks_with_negation_apart(model, town, tmp_path):
+    engine, lines = Engine(model, device="cpu"), homes(town, "test")[:10]
+    lines += [
+        line | {"shape": "2in", "query": intersect(line["query"], negate(entity("firm0")))}
+        for line in lines[:4]
+    ]
+    requests = [parse_request({"query": line["query"], "method": "beam", "top_k": 1000}) for line in lines]
+    ranked = [[answer.id for answer in engine.answer(request).answers] for request in requests]
+    reciprocals = [1 / (1 + ids.index(line["hard"][0])) for ids, line in zip(ranked, lines, strict=True)]
+    exam = exam_of(model, tmp_path, lines, method="beam")
+    figures = figures_of(
+        model, sample_exam(town / "test.tsv", model, model.graph, "beam", 5, ReadOptions(), exam), "beam"
+    )
+    assert (figures.mean.mrr, figures.negation_mean.mrr) == pytest.approx(
+        (np.mean(reciprocals[:10]), np.mean(reciprocals[10:]))
+    )
+    assert {count: scores.queries for count, scores in figures.missing.items()} == {"1": 14}
+    assert "calibration error" in scorecard(figures)
+    path = write_rows(tmp_path / "few.tsv", read_rows(town / "test.tsv")[-3:])
+    with pytest.raises(InputError, match="not all the facts"):
+        sample_exam(path, model, model.graph, "beam", 5, ReadOptions(), exam)
