@@ -171,7 +171,7 @@ class Forecast:
             rows, linked = near.rows[is_target], near.targets[is_target]
             confidences = near.confidences[is_target]
             points, columns = scorer.links.points[targets], targets.searchsorted(linked).astype(np.int32)
-        scores, is_known = self._aims @ torch.from_numpy(points).T, confidences == KNOWN
+        scores, is_known = _dot_products(self._aims, torch.from_numpy(points)), confidences == KNOWN
         scores.numpy()[rows[is_known], columns[is_known]] = _RULED_OUT
         odds = np.log(confidences + 0.01) - np.log(1.01 - confidences)
         pair = np.column_stack([np.ones_like(odds), confidences, odds, linked == self._sources[rows]])
@@ -188,6 +188,11 @@ class Forecast:
             np.where(is_first, np.log(novelty), np.log1p(-novelty)),
             self._scorer.log_degrees[entities],
         ]
+
+
+def _dot_products(aims: Tensor, points: Tensor) -> Tensor:
+    """With only a few aims, BLAS is twice as quick the other way round."""
+    return (points @ aims.T).T.contiguous() if len(aims) <= 12 else aims @ points.T
 
 
 @kernel

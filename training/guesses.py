@@ -14,7 +14,7 @@ from query2box.model.links import LinkScorer
 from query2box.training.cores import Cores
 from query2box.training.link_fitting import by_relation
 
-_MISSING = 0.6  # facts for each known one, as we suppose; the held-out share only says which
+_MISSING = 0.45  # facts for each known one, as we suppose; the held-out share only says which
 _FAINTEST = 0.03
 _LEAST_COVER = 0.05  # of the fans: to guess for fewer is not worth rebuilding the graph
 
