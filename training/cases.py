@@ -22,7 +22,7 @@ _NEGATED = {
     "pni": ("1p", "2p"),
 }
 SHAPES_OF = {"box": [*SHAPES], "beam": [*SHAPES, *_NEGATED]}
-_STRAY_SHARE = 0.25  # of the queries that users ask: one anchor is not what a walk would have found
+_STRAY_SHARE = 0.2  # of the queries that users ask: one anchor is not what a walk would have found
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Split:
 
     def ordinary_cases(self, shapes: Iterable[str], count: int, rng: Generator) -> Iterator[Case]:
         """Queries as users ask them: most lack no answer, and some make no sense."""
-        last_edges = EdgeDraw(self.whole, 0.5)
+        last_edges = EdgeDraw(self.whole, 0.7)
         for shape in shapes:
             walks = self._walks(shape, last_edges(count, rng), rng)
             strays = np.flatnonzero(rng.random(count) < _STRAY_SHARE)

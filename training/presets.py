@@ -172,7 +172,16 @@ def choose_schedule(
     if update and update.new_share < 0.5 and most < NEVER:
         most = max(200, round(min(most, update.steps) * (0.05 + 1.5 * update.new_share)))
     first_check = max(200, graph.fact_count // batch_size)
-    return Schedule(end_step=most, fade=_FADE, peak=peak, stops_early=can_validate, next_check=first_check)
+    # At the full rate, noise hides slow gains. Someone who has granted the time would rather have those.
+    least = 20 * graph.fact_count // batch_size if options.minutes else 0
+    return Schedule(
+        end_step=most,
+        fade=_FADE,
+        peak=peak,
+        stops_early=can_validate,
+        least_steps=least,
+        next_check=first_check,
+    )
 
 
 def link_schedule(options: TrainOptions, graph: Graph, boxes: Schedule) -> Schedule:

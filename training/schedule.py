@@ -18,6 +18,7 @@ class Schedule(BaseModel):
     fade: float  # the share of the run over which the rate falls
     peak: float = 1.0
     stops_early: bool = False
+    least_steps: int = 0  # before which a plateau does not count
 
     step: int = 0
     seconds: float = 0.0
@@ -53,7 +54,7 @@ class Schedule(BaseModel):
             return
         if mrr > self.mark + _LEAST_GAIN:
             self.mark, self.stale_checks = mrr, 0
-        else:
+        elif self.step >= self.least_steps:
             self.stale_checks += 1
         if self.stale_checks == _PATIENCE and (end := round(self.step * (1 + _LAST_FADE))) < self.end_step:
             self.plateau, self.end_step = (self.step, self.pace), end

@@ -19,7 +19,7 @@ from query2box.training.splitting import FEWEST_HELD_OUT
 _PAIRS_IN_A_CHECK = 6e7  # of a query and an entity: about two seconds on two cores
 _PAIRS_A_SECOND = 6e4  # of the time allowed, so that a short run is not spent on checks
 # The sizes of the last samples, for each shape, in those of a check.
-_TO_CALIBRATE = {"box": 0.8, "beam": 0.35}
+_TO_CALIBRATE = {"box": 1.0, "beam": 0.4}
 _TO_SCORE = {"box": 1.0, "beam": 0.2}
 _ONE_HOP = {"box": 10, "beam": 2}  # times as many, as those are also split by relation
 _OVERSAMPLING = 3
