@@ -108,7 +108,7 @@ def main() -> None:
     print(f"The same at {dim} dimensions: {flat_search(size, dim):.2f} ms")
     with plain_service(arguments.model) as port:
         show("an empty route", empty := wrk(port, "/empty", mix, 1, seconds))
-        show("plain PyTorch", wrk(port, "/query", mix, 1, seconds))
+        show("plain PyTorch", wrk(port, "/query", mix, 1, seconds + size // 100_000))
 
     started = time.monotonic()
     with running_service(arguments.model, *options) as service:
