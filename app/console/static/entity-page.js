@@ -6,6 +6,7 @@ import { fill, h } from "./dom.js";
 import { count, number, percent } from "./format.js";
 import { entityLink, idBeside, nameOf, relationName } from "./names.js";
 import { load } from "./region.js";
+import { isUsual } from "./steps.js";
 import { entity, hop } from "./tree.js";
 import { arrow, button, card } from "./widgets.js";
 
@@ -14,7 +15,7 @@ const PAGE = 100;
 
 export async function entityPage(id) {
   const details = await getEntity(id, { limit: FIRST_PAGE });
-  const { missing } = await post("console/steps", { query: entity(id) });
+  const missing = (await post("console/steps", { query: entity(id) })).missing.filter(isUsual);
   const groups = details.facts.map((group) => factGroup(id, group));
   const filter = groups.length > 8 && groupFilter(groups, details.facts);
   return [

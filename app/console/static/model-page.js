@@ -58,7 +58,7 @@ export async function modelPage() {
       Object.entries(sizes).map(([name, size]) => h("div.card", h("dt", name), h("dd", number(size)))),
     ),
     validation ? accuracy(validation) : card("Accuracy", null, h("p.empty", UNMEASURED)),
-    card("Training of the boxes", null, curves(curve)),
+    card("Training", null, curves(curve)),
     relationTable(relations),
   ];
 }

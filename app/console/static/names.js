@@ -6,7 +6,7 @@ import { h } from "./dom.js";
 import { allNodes } from "./tree.js";
 
 const IRI = /^[a-z][a-z+.-]*:\/\/.*[/#]([^/#]+)$/i;
-const PATH = /^(\/\w+){3,}(\.(\/\w+){3,})*$/; // Freebase's, such as /film/film/genre
+const PATH = /^\/\w+\/(\w+)(?:\.?\/\w+)*\/(\w+)$/; // Freebase's /domain/type/.../property
 
 /** The label, or where there is none, the telling part of the id. */
 export function nameOf({ id, label }) {
@@ -15,7 +15,7 @@ export function nameOf({ id, label }) {
 
 export function relationName({ id, label }) {
   if (label !== id) return label;
-  const words = PATH.test(id) ? id.split(".").map((part) => part.split("/").at(-1)) : [nameOf({ id, label })];
+  const words = PATH.exec(id)?.slice(1) ?? [nameOf({ id, label })];
   return words.join(" › ").replaceAll("_", " ");
 }
 

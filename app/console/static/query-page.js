@@ -40,7 +40,7 @@ export function queryPage() {
 
   function run() {
     refresh();
-    status.scrollIntoView({ block: matchMedia("(width < 52rem)").matches ? "start" : "nearest" });
+    status.scrollIntoView({ block: matchMedia("(width < 58rem)").matches ? "start" : "nearest" });
   }
 
   function apply(edit) {

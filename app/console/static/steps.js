@@ -88,8 +88,8 @@ async function findRelations({ known, missing }, text) {
 }
 
 /** A gap in what nearly all such entities have is the first thing to ask about. */
-function isUsual(step) {
-  return step.share >= 0.9;
+export function isUsual(step) {
+  return step.share >= 0.8;
 }
 
 function relationChoice(step, estimated) {
