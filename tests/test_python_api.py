@@ -133,7 +133,10 @@ AS_TEXT = [tuple(map(str, fact)) for fact in FACTS]
     ("graph", "columns"),
     [
         (iter(FACTS), None),
-        (pd.DataFrame(FACTS, columns=["a", "b", "c"])[["c", "a", "b"]], ["a", "b", "c"]),
+        (
+            pd.DataFrame(FACTS, columns=["a", "b", "c"])[["c", "a", "b"]].assign(notes=[{}, 1, [], ""]),
+            ["a", "b", "c"],
+        ),
         *(
             pytest.param(graph, None, marks=pytest.mark.slow)
             for graph in [

@@ -9,10 +9,12 @@ import pyarrow.parquet
 
 from query2box.model.errors import InputError, quoted
 from query2box.training.reading.cells import typed_column
+from query2box.training.reading.layout import layout_of_names
+from query2box.training.reading.roles import Schema
 
 
-def write_parquet(source: Any, roles: Sequence[str], path: Path) -> Path:
-    """`roles` name the columns of rows that come without names."""
+def write_parquet(source: Any, schema: Schema, path: Path) -> Path:
+    roles = list(schema.required)  # these name the columns of rows that come without names
     if hasattr(source, "iloc") and hasattr(source, "columns"):  # pandas, whose columns may mix types
         unnamed = list(source.columns) == list(range(len(roles)))
         columns = [(roles[name] if unnamed else str(name), column) for name, column in source.items()]
@@ -24,7 +26,12 @@ def write_parquet(source: Any, roles: Sequence[str], path: Path) -> Path:
     names = [name for name, _ in columns]
     if len(set(names)) < len(names):
         raise InputError(f"{path}: two columns have the same name. Rename one.")
-    pyarrow.parquet.write_table(pa.table({name: _array(name, cells, path) for name, cells in columns}), path)
+    used = layout_of_names(path, names, schema).positions.values()  # the others may hold anything
+    arrays = [
+        _array(name, cells, path) if at in used else pa.nulls(len(cells))
+        for at, (name, cells) in enumerate(columns)
+    ]
+    pyarrow.parquet.write_table(pa.table(arrays, names), path)
     return path
 
 

@@ -15,7 +15,9 @@ from query2box.model.devices import DeviceName
 from query2box.model.errors import InputError, ModelError, SettingError, TrainingError
 from query2box.training import pipeline
 from query2box.training.options import Preset, TrainOptions
+from query2box.training.reading.facts import fact_schema
 from query2box.training.reading.options import ReadOptions
+from query2box.training.reading.roles import LABELS, TYPES, Schema
 
 Location = str | os.PathLike[str]
 _FLAG = re.compile(r"(?<=[ (])--(columns|encoding|minutes|overwrite|resume)\b")
@@ -47,10 +49,10 @@ def train(
     _check(preset, minutes, steps, seed, device)
     with tempfile.TemporaryDirectory(prefix="query2box-") as scratch:
 
-        def file(source: Any, name: str, *roles: str) -> Path:
+        def file(source: Any, name: str, schema: Schema) -> Path:
             if isinstance(source, str | os.PathLike):
                 return Path(source)
-            return write_parquet(source, roles, Path(scratch, f"{name}.parquet"))
+            return write_parquet(source, schema, Path(scratch, f"{name}.parquet"))
 
         folder = Path(scratch, "model") if out is None else Path(out)
         old = None if start_from is None else Path(start_from)
@@ -58,11 +60,11 @@ def train(
             reading = ReadOptions(
                 columns if columns is None or isinstance(columns, str) else ",".join(map(str, columns)),
                 encoding,
-                None if labels is None else file(labels, "labels", "id", "label"),
-                None if types is None else file(types, "types", "id", "type"),
+                None if labels is None else file(labels, "labels", LABELS),
+                None if types is None else file(types, "types", TYPES),
             )
             options = TrainOptions(preset, minutes, steps, seed, device, overwrite, resume, old, reading)
-            pipeline.train(file(graph, "graph", "head", "relation", "tail"), folder, options, started)
+            pipeline.train(file(graph, "graph", fact_schema(reading.columns)), folder, options, started)
         except (InputError, ModelError, TrainingError) as error:
             raise type(error)(_in_python_terms(str(error), scratch)) from None
         return Engine.load(folder, device=device)  # its mapped files outlive a temporary folder

@@ -31,7 +31,7 @@ def read_statements(path: Path, options: ReadOptions, *, is_sample: bool = False
 
 
 def _read_table_of_facts(path: Path, options: ReadOptions, is_sample: bool) -> Statements:
-    schema = _schema(options.columns)
+    schema = fact_schema(options.columns)
     table = read_table(path, schema, options.encoding)
     if not table.layout.header:
         check_headerless(table, may_stop=not (schema.chosen or is_sample))
@@ -44,7 +44,7 @@ def _read_table_of_facts(path: Path, options: ReadOptions, is_sample: bool) -> S
     return Statements(table.source, columns)
 
 
-def _schema(columns: str | None) -> Schema:
+def fact_schema(columns: str | None) -> Schema:
     if columns is None:
         return FACTS
     schema = replace(FACTS, chosen=tuple(name.strip() for name in columns.split(",")))
