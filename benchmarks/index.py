@@ -67,7 +67,9 @@ def milliseconds(index: BoxIndex, queries: list[BoxUnion]) -> np.ndarray:
 def main(folder: str, queries_file: str, limit: str | None = None) -> None:
     torch.set_num_threads(1)
     model = load_model(Path(folder))
-    exam = read_exam(Path(queries_file), model, model.train_graph(), limit and int(limit), ReadOptions())
+    exam = read_exam(
+        Path(queries_file), model, model.train_graph(), "box", limit and int(limit), ReadOptions()
+    )
     boxes = model.box_model()
     queries = [boxes.embed_union(to_dnf(case.query)) for case in exam.cases]
     scan, flat = ScanIndex(model.points, model.codes), FlatIndex(model.points, model.architecture.alpha)

@@ -19,7 +19,9 @@ INDEXES = {
     "scan": lambda points: ScanIndex(points, quantise(points)),
     "gpu-flat": lambda points: flat_index_with_gpu_limits(points, ALPHA),
 }
-pytestmark = pytest.mark.parametrize("kind", INDEXES)
+pytestmark = pytest.mark.parametrize(
+    "kind", ["flat", "scan", pytest.param("gpu-flat", marks=pytest.mark.slow)]
+)
 
 
 @cache
