@@ -102,7 +102,7 @@ def tuned_recipe(dim: int, batch_size: int, pool: int) -> Recipe:
         hard_negatives=12,
         alignment=0.15,
         margin=1.5,
-        anchor_noise=0.15,
+        anchor_noise=0.2,
         dropout=0.3,
     )
 
