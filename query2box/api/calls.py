@@ -12,9 +12,9 @@ from urllib.parse import quote
 
 import httpx
 
-from query2box.api.requests import Question, given, to_request, try_request
+from query2box.api.requests import Question, given, to_request
 from query2box.api.results import Result
-from query2box.model.errors import NotFoundError, Query2BoxError, QueryError, quoted
+from query2box.model.errors import NotFoundError, Query2BoxError, QueryError, attempt, quoted
 from query2box.model.replies import Entity, EntityDetails, EntityList, ModelInfo, Relation, RelationList
 from query2box.model.request import QueryRequest
 from query2box.sparql import REPLY_TYPE
@@ -116,7 +116,7 @@ def batches(
     questions: Iterable[Question], size: int, options: Mapping[str, Any]
 ) -> Iterator[Call[list[Result | QueryError]]]:
     shared, waiting = given(options), iter(questions)
-    while requests := [try_request(question, shared) for question in islice(waiting, max(size, 1))]:
+    while requests := [attempt(to_request, question, shared) for question in islice(waiting, max(size, 1))]:
         yield _batch(requests)
 
 

@@ -7,14 +7,14 @@ from query2box.api.requests import Options, Question, given, to_request
 from query2box.api.results import Result
 from query2box.model import engine
 from query2box.model.errors import QueryError, attempt
-from query2box.model.replies import Entity, EntityDetails, QueryResult, Relation
+from query2box.model.replies import Entity, EntityDetails, Relation
 
 
 class Engine(engine.Engine):
     """A model, ready to answer: `Engine.load(folder)`. Any number of threads may share it."""
 
     def query(self, query: Question, **options: Unpack[Options]) -> Result:
-        return Result.of(self.answer(to_request(query, options)))
+        return Result(**self.reply(to_request(query, options)))
 
     def query_many(
         self, queries: Iterable[Question], **options: Unpack[Options]
@@ -22,13 +22,13 @@ class Engine(engine.Engine):
         """In order. A query that cannot be answered has its error in its place."""
         shared = given(options)
         replies = self.replies(attempt(to_request, query, shared) for query in queries)
-        return [r if isinstance(r, QueryError) else Result.of(QueryResult(**r)) for r in replies]
+        return [reply if isinstance(reply, QueryError) else Result(**reply) for reply in replies]
 
     def sparql(self, text: str, **options: Unpack[Options]) -> Result:
         """Known answers only, unless `method` asks for predictions."""
         from query2box.sparql.select import select
 
-        return Result.of(select(self, text, **given(options)).result)
+        return Result(**vars(select(self, text, **given(options)).result))
 
     def entity(
         self, id: str, relation: str | None = None, limit: int = 20, offset: int = 0, embedding: bool = False

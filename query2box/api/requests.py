@@ -41,13 +41,6 @@ def to_request(question: Question, options: Mapping[str, Any]) -> QueryRequest:
     return parse_request(given(body) | given(options))
 
 
-def try_request(question: Question, options: Mapping[str, Any]) -> QueryRequest | QueryError:
-    try:
-        return to_request(question, options)
-    except QueryError as error:
-        return error
-
-
 def given(options: Mapping[str, Any]) -> dict[str, Any]:
     """Those that are set, as JSON would hold them: a set, an array or a data frame's column is a list."""
     values = {name: value for name, value in options.items() if value is not None}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from html import escape
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 from query2box.api.tables import Row, displayed, text_table
 from query2box.model.replies import Answer, QueryResult
@@ -16,10 +16,6 @@ _SHOWN = 50  # rows, in a notebook or at the prompt
 
 class Result(QueryResult):
     """Every field of the service's reply. It is also a sequence of its answers."""
-
-    @classmethod
-    def of(cls, reply: QueryResult) -> Self:
-        return cls.model_construct(**vars(reply))
 
     @property
     def ids(self) -> list[str]:

@@ -7,12 +7,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from query2box.api.engine import Engine
+from query2box.api.requests import to_request
 from query2box.api.results import COLUMNS, Result
 from query2box.api.tables import Row, text_table, write_csv
 from query2box.commands.request_text import Many, One, Sparql
-from query2box.model.errors import QueryError
-
-_AT_ONCE = 256  # requests
+from query2box.model.errors import QueryError, attempt
 
 
 def print_answers(engine: Engine, requests: Sparql | One | Many, options: dict[str, Any], format: str) -> int:
@@ -52,7 +51,12 @@ def _print_many(engine: Engine, requests: Many, options: dict[str, Any], format:
 
     def outcomes() -> Iterator[tuple[int, Result | QueryError]]:
         nonlocal failures
-        for number, outcome in _answered(engine, requests, options):
+        parsed = (
+            body if isinstance(body, QueryError) else attempt(to_request, body, options)
+            for _, body in requests.bodies
+        )
+        for (number, _), reply in zip(requests.bodies, engine.replies(parsed), strict=True):
+            outcome = reply if isinstance(reply, QueryError) else Result(**reply)
             if isinstance(outcome, QueryError):
                 failures += 1
                 print(f"{requests.source}, {requests.unit} {number}: {outcome}", file=sys.stderr)
@@ -73,17 +77,6 @@ def _print_many(engine: Engine, requests: Many, options: dict[str, Any], format:
         for _, outcome in outcomes():
             print(outcome.model_dump_json() if isinstance(outcome, Result) else _error_json(outcome))
     return failures
-
-
-def _answered(
-    engine: Engine, requests: Many, options: dict[str, Any]
-) -> Iterator[tuple[int, Result | QueryError]]:
-    for start in range(0, len(requests.bodies), _AT_ONCE):
-        batch = requests.bodies[start : start + _AT_ONCE]
-        bodies = [body for _, body in batch if not isinstance(body, QueryError)]
-        results = iter(engine.query_many(bodies, **options))
-        for number, body in batch:
-            yield number, body if isinstance(body, QueryError) else next(results)
 
 
 def _explains(body: Any) -> bool:
