@@ -5,6 +5,7 @@ import sys
 from typer import Typer
 
 from query2box.commands.demo import demo
+from query2box.commands.discover import discover
 from query2box.commands.evaluate import evaluate
 from query2box.commands.inspect import inspect
 from query2box.commands.query import query
@@ -19,7 +20,7 @@ cli = Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, inspect, train, evaluate, query, serve):
+for command in (demo, inspect, train, evaluate, query, serve, discover):
     cli.command()(command)
 
 
