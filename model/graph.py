@@ -39,12 +39,6 @@ class Graph(NamedTuple):
     def degrees(self) -> Offsets:
         return np.diff(self.fan_starts[self.entity_starts])
 
-    def fan_sizes(self, sources: Ids, relation: int) -> Ids:
-        """How many targets the relation leads to from each source."""
-        sizes = np.empty(len(sources), np.int32)
-        _measure_fans(self, sources, relation, sizes)
-        return sizes
-
     def fan_sources(self) -> Ids:
         return np.repeat(np.arange(self.entity_count, dtype=np.int32), np.diff(self.entity_starts))
 
@@ -149,13 +143,6 @@ def fan_span(graph: Graph, source: int, relation: int) -> tuple[int, int]:
     starts = graph.entity_starts
     fan = find_sorted(graph.fan_relations, starts[source], starts[source + 1], relation)
     return (graph.fan_starts[fan], graph.fan_starts[fan + 1]) if fan >= 0 else (0, 0)
-
-
-@kernel
-def _measure_fans(graph: Graph, sources: Ids, relation: int, sizes: Ids) -> None:
-    for row, source in enumerate(sources):
-        start, stop = fan_span(graph, source, relation)
-        sizes[row] = stop - start
 
 
 @kernel

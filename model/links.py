@@ -15,7 +15,7 @@ from torch import Tensor
 
 from query2box.model.arrays import Flags, Floats, Ids, Offsets, kernel
 from query2box.model.graph import Graph, contains, fan_span
-from query2box.model.rules import KNOWN, Rules, neighbours
+from query2box.model.rules import KNOWN, Rules, neighbours, standings
 from query2box.model.strings import Lists
 
 _SHORTLIST = 8192  # entities that a hop reads, where they are in clusters
@@ -37,10 +37,10 @@ class LinkWeights:
 
 # Where nothing could be held out: one fact in twenty is missing, and ComplEx and the rules say which.
 UNFITTED = LinkWeights(
-    source=np.array([-3, 1, 0, 0, 0, 0, 0, 0, 0], np.float32),
+    source=np.array([-3, 1, 0, 0, 0, 0, 0, 0, 0, 0], np.float32),
     slope=np.array([1, 0, 0], np.float32),
-    target=np.zeros(4, np.float32),
-    pair=np.array([0, 3, 0, 0], np.float32),
+    target=np.array([0, 1, 0, 0, 0.5], np.float32),
+    pair=np.array([0, 3, 0, -2, 0], np.float32),
 )
 
 
@@ -60,7 +60,8 @@ class Links:
 
     points: Floats  # (entities, dim): pairs of a real and an imaginary part
     relations: Floats  # (directed relations, dim)
-    rules: Rules
+    rules: Rules  # about pairs of entities
+    roles: Rules  # about single ones
     novelty: Floats  # (directed relations,): the share of its facts that are their source's only one
     exposure: Floats  # (directed relations,): the log of how much more often than usual it was held out
     weights: LinkWeights
@@ -127,15 +128,15 @@ class Forecast:
             self.targets = np.union1d(self.targets, self._near.targets[self._near.confidences > _TELLING])
         self.mass = self.clues.scores.logsumexp(1).numpy()  # the softmax is over what is not yet known
 
-        counts, typical = graph.fan_sizes(sources, relation), self.mass.copy()
+        standing, typical = self._standing(sources, relation), self.mass.copy()
         _mean_known_scores(graph, links.points, self._aims.numpy(), sources, relation, typical)
         self.source = np.column_stack(
             [
                 np.ones_like(self.mass),
-                *self._standing(sources, counts, relation),
+                *standing,
                 np.full_like(self.mass, links.exposure[relation]),
                 self.mass.clip(-30, 30),
-                self.mass.clip(-30, 30) * (counts == 0),
+                self.mass.clip(-30, 30) * standing[1],
                 (self.mass - typical).clip(-30, 30),
             ]
         )
@@ -174,19 +175,21 @@ class Forecast:
         scores, is_known = _dot_products(self._aims, torch.from_numpy(points)), confidences == KNOWN
         scores.numpy()[rows[is_known], columns[is_known]] = _RULED_OUT
         odds = np.log(confidences + 0.01) - np.log(1.01 - confidences)
-        pair = np.column_stack([np.ones_like(odds), confidences, odds, linked == self._sources[rows]])
-        counts = scorer.graph.fan_sizes(targets, self._relation ^ 1)
-        target = np.array(self._standing(targets, counts, self._relation ^ 1)).T
+        own = linked == self._sources[rows]
+        pair = np.column_stack([~own, ~own * confidences, ~own * odds, own, own * odds])
+        target = np.array(self._standing(targets, self._relation ^ 1)).T
         return Clues(scores, target, pair, rows, columns, is_known)
 
-    def _standing(self, entities: Ids, counts: Ids, relation: int) -> list[Floats]:
+    def _standing(self, entities: Ids, relation: int) -> list[Floats]:
         """Of either end of a fact. Some relations hold once for an entity, so one that has it lacks none."""
+        counts, fits = standings(self._scorer.graph, self._scorer.links.roles, entities, relation)
         is_first, novelty = counts == 0, self._scorer.links.novelty[relation]
         return [
             np.log1p(counts, dtype=np.float32),
             is_first.astype(np.float32),
             np.where(is_first, np.log(novelty), np.log1p(-novelty)),
             self._scorer.log_degrees[entities],
+            is_first * fits,
         ]
 
 

@@ -9,12 +9,13 @@ from query2box.model.arrays import Floats, Ids, Offsets, kernel
 from query2box.model.graph import Graph, find_sorted
 
 KNOWN = 1.0  # no rule's confidence reaches this
+WEAKEST = 0.005  # confidence; weaker rules are dropped
 SELF = -1  # as a rule's body: the target is the source itself
 
 
 @dataclass(frozen=True)
 class Rules:
-    """For each directed relation, how often it holds between two entities that another one links."""
+    """For each directed relation, how often it holds where another one does."""
 
     starts: Offsets  # (directed relations + 1,)
     bodies: Ids  # the other relation, rising within each stretch
@@ -27,6 +28,32 @@ class Neighbours(NamedTuple):
     rows: Ids  # positions among the sources
     targets: Ids
     confidences: Floats  # of the best rule that gives the pair the relation, or `KNOWN`
+
+
+def standings(graph: Graph, roles: Rules, entities: Ids, relation: int) -> tuple[Ids, Floats]:
+    """How many targets the relation has from each entity, and how well its other relations go with that one.
+
+    The second is the mean log of their confidences in `roles`: low for a country, as the name of a currency.
+    """
+    own, fits = (
+        slice(*roles.starts[relation : relation + 2]),
+        np.full(len(roles.starts), WEAKEST / 2, np.float32),
+    )
+    fits[roles.bodies[own]] = roles.confidences[own]
+    counts, means = np.zeros(len(entities), np.int32), np.empty(len(entities), np.float32)
+    _stand(graph, np.log(fits), entities, relation, counts, means)
+    return counts, means
+
+
+@kernel
+def _stand(graph: Graph, fits: Floats, entities: Ids, relation: int, counts: Ids, means: Floats) -> None:
+    for row, entity in enumerate(entities):
+        start, stop, total = graph.entity_starts[entity], graph.entity_starts[entity + 1], np.float32(0)
+        for fan in range(start, stop):
+            total += fits[graph.fan_relations[fan]]
+            if graph.fan_relations[fan] == relation:
+                counts[row] = graph.fan_starts[fan + 1] - graph.fan_starts[fan]
+        means[row] = total / max(1, stop - start)
 
 
 def neighbours(graph: Graph, rules: Rules, sources: Ids, relation: int) -> Neighbours:

@@ -24,13 +24,21 @@ class _Lesson(NamedTuple):
     counts: Floats
 
 
-def fit_link_weights(scorer: LinkScorer, held_out: Graph, count: int, cores: Cores) -> LinkWeights:
-    """From about `count` sources, each with a relation. The scorer's own weights guide the sampling."""
+def fit_link_weights(
+    scorer: LinkScorer, held_out: Graph, count: int, by_pairs: bool, cores: Cores
+) -> LinkWeights:
+    """From about `count` sources, each with a relation. The scorer's own weights guide the sampling.
+
+    `by_pairs` says that all the facts between two entities were held out together. That would teach that
+    a linked pair never lacks a fact, so the weights for such pairs are left as they are.
+    """
     questions, shares = _questions(scorer.graph, held_out, count, np.random.default_rng(0))
     groups = by_relation(questions[:, 1])
     lessons = cores.map(lambda some: _lesson(scorer, held_out, questions[some], shares[some]), groups)
     rows, is_held_out, counts = map(np.concatenate, zip(*lessons, strict=True))
     prior = astuple(UNFITTED)
+    if by_pairs:
+        counts[rows[:, -len(UNFITTED.pair)] > 0] = 0
     weights = fit_logistic(rows, is_held_out, counts, np.concatenate(prior), _STIFFNESS)
     return LinkWeights(*np.split(weights, np.cumsum([len(part) for part in prior[:-1]])))
 

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.random import Generator
 
 from query2box.model.arrays import Floats, Ids
-from query2box.model.checked_faiss import faiss
 from query2box.model.distance import BoxUnion
 from query2box.model.dnf import to_dnf
 from query2box.model.index import Hits
@@ -15,9 +14,9 @@ from query2box.model.scan_index import Codes, ScanIndex
 from query2box.model.strings import Lists
 from query2box.model.trained import TrainedModel
 from query2box.training.cases import Split
+from query2box.training.clustering import FEWEST_ENTITIES, cluster
 from query2box.training.sampling import SHAPES
 
-FEWEST_ENTITIES = 100_000  # below this, reading every entity takes a millisecond or so
 RECALL_TARGET = 0.99
 _QUERIES_A_SHAPE = 100
 _SECONDS_A_COORDINATE = 2.5e-7
@@ -38,7 +37,7 @@ def list_building_seconds(entities: int, dim: int) -> float:
 def tuned_lists(points: Floats, codes: Codes, queries: list[BoxUnion]) -> InvertedLists | None:
     """Two queries in three tune them, and the third measures them. None if they would save too little."""
     truths = ScanIndex(points, codes).search_many(queries, TUNED_K)
-    centroids, homes = _clusters(points)
+    centroids, homes = cluster(points)
     ranks = [
         _list_ranks(boxes, centroids)[homes[truth.entities]]
         for number, (boxes, truth) in enumerate(zip(queries, truths, strict=True))
@@ -62,28 +61,6 @@ def _list_ranks(boxes: BoxUnion, centroids: Floats) -> Ids:
     numbers = np.arange(len(centroids), dtype=np.int32)
     ranks: Ids = np.min([box.distances(centroids, numbers).argsort().argsort() for box in boxes.split()], 0)
     return ranks
-
-
-def _clusters(points: Floats) -> tuple[Floats, Ids]:
-    """Centroids, and each entity's. k-means within the cells of a coarser k-means is many times as quick."""
-    wanted = 4 * len(points) ** 0.5
-    coarse, cells = _k_means(points, round(wanted**0.5))
-    members = Lists.grouped(cells, np.arange(len(points), dtype=np.int32), len(coarse))
-    centroids: list[Floats] = []
-    homes = np.empty(len(points), np.int32)
-    for entities in filter(len, map(members.__getitem__, range(len(coarse)))):
-        finer, places = _k_means(points[entities], max(1, round(wanted * len(entities) / len(points))))
-        homes[entities] = len(centroids) + places
-        centroids.extend(finer)
-    return np.array(centroids), homes
-
-
-def _k_means(points: Floats, count: int) -> tuple[Floats, Ids]:
-    means = faiss.Kmeans(
-        points.shape[1], count, niter=10, min_points_per_centroid=1, max_points_per_centroid=64
-    )
-    means.train(points)
-    return means.centroids, means.assign(points)[1].astype(np.int32)
 
 
 def _sample_queries(model: TrainedModel, rng: Generator) -> list[BoxUnion]:

@@ -19,7 +19,7 @@ from query2box.training.checkpoint import Run
 from query2box.training.dataset import Dataset, Terms
 from query2box.training.guesses import NO_GUESSES, Guesses
 from query2box.training.link_objective import LinkModel
-from query2box.training.rule_mining import exposure, mine_rules, novelty
+from query2box.training.rule_mining import exposure, mine_roles, mine_rules, novelty
 
 
 @dataclass
@@ -54,11 +54,12 @@ class Packager:
         return _vocabulary("relation", self._dataset.relations)
 
     def links(self, model: LinkModel, fitted: Fitted, with_valid: bool = False) -> Links:
-        rules, novelties = self._whole_clues if with_valid else self._train_clues
+        rules, roles, novelties = self._whole_clues if with_valid else self._train_clues
         return Links(
             points=model.entities.cpu().numpy(),
             relations=model.relations.cpu().numpy(),
             rules=rules,
+            roles=roles,
             novelty=novelties,
             exposure=exposure(self.train_graph, self.valid, self.sizes[1]),
             weights=fitted.link_weights,
@@ -66,12 +67,12 @@ class Packager:
         )
 
     @cached_property
-    def _train_clues(self) -> tuple[Rules, Floats]:
-        return mine_rules(self.train_graph, self.sizes[1]), novelty(self.train_graph, self.sizes[1])
+    def _train_clues(self) -> tuple[Rules, Rules, Floats]:
+        return _clues(self.train_graph, self.sizes[1])
 
     @cached_property
-    def _whole_clues(self) -> tuple[Rules, Floats]:
-        return mine_rules(self.whole_graph, self.sizes[1]), novelty(self.whole_graph, self.sizes[1])
+    def _whole_clues(self) -> tuple[Rules, Rules, Floats]:
+        return _clues(self.whole_graph, self.sizes[1])
 
     def package(self, links: LinkModel, boxes: BoxModel, fitted: Fitted, run: Run) -> TrainedModel:
         learned_valid = self.learns_valid and run.stage == "scored"
@@ -95,6 +96,14 @@ class Packager:
             ),
             validation=run.validation,
         )
+
+
+def _clues(graph: Graph, relation_count: int) -> tuple[Rules, Rules, Floats]:
+    return (
+        mine_rules(graph, relation_count),
+        mine_roles(graph, relation_count),
+        novelty(graph, relation_count),
+    )
 
 
 def _vocabulary(kind: str, terms: Terms) -> Vocabulary:

@@ -2,40 +2,59 @@
 
 import numpy as np
 
-from query2box.model.arrays import Floats, Ids
+from query2box.model.arrays import Floats, Ids, Offsets
 from query2box.model.graph import Graph
-from query2box.model.rules import SELF, Rules
+from query2box.model.rules import SELF, WEAKEST, Rules
 
 _MOST_EDGES = 2_000_000  # past this, a sample of the sources stands for them all
-_MOST_RELATIONS_A_PAIR = 24
+_MOST_ROLE_PAIRS = 6_000_000
+_MOST_TOGETHER = 200
 _DOUBT = 5  # so many more cases count against each rule, which keeps a coincidence from looking sure
-_WEAKEST = 0.005
 _USUAL_HELD_OUT = 3  # a relation's own rate outweighs the usual one once it should have had this many
 
 
 def mine_rules(graph: Graph, relation_count: int) -> Rules:
-    directions, size = 2 * relation_count, graph.entity_count
+    """How often each relation holds between two entities that another links, or from a source to itself."""
     sources, sizes = graph.fan_sources(), np.diff(graph.fan_starts)
     sampled = sources % (1 + len(graph.targets) // _MOST_EDGES) == 0
     targets = graph.targets[np.repeat(sampled, sizes)]
     sources, relations = (np.repeat(part[sampled], sizes[sampled]) for part in (sources, graph.fan_relations))
-    order = np.argsort(pairs := sources.astype(np.int64) * size + targets, kind="stable")
-    pairs, relations, is_loop = pairs[order], relations[order].astype(np.int64), (sources == targets)[order]
+    order = np.argsort(pairs := sources.astype(np.int64) * graph.entity_count + targets, kind="stable")
+    heads, bodies = _together(pairs[order], relations[order])
+    loops = relations[sources == targets]
+    heads, bodies = np.append(heads, loops), np.append(bodies, np.full_like(loops, SELF))
+    edges, fans = (
+        np.bincount(part, minlength=2 * relation_count) for part in (relations, graph.fan_relations[sampled])
+    )
+    return _counted(heads, bodies, edges, fans)
 
-    heads, bodies = [relations[is_loop]], [np.full(is_loop.sum(), SELF)]
-    for gap in range(1, _MOST_RELATIONS_A_PAIR):
-        first = np.flatnonzero(pairs[:-gap] == pairs[gap:])
+
+def mine_roles(graph: Graph, relation_count: int) -> Rules:
+    """How often an entity that is the source of another relation is the source of each."""
+    sources, work = graph.fan_sources(), np.square(np.diff(graph.entity_starts)).sum()
+    sampled = sources % (1 + work // _MOST_ROLE_PAIRS) == 0
+    fans = np.bincount(graph.fan_relations[sampled], minlength=2 * relation_count)
+    return _counted(*_together(sources[sampled], graph.fan_relations[sampled]), fans, fans)
+
+
+def _together(keys: Ids | Offsets, relations: Ids) -> tuple[Ids, Ids]:
+    """Both ways round, the relations of every two rows that have the same key. The keys are sorted."""
+    heads, bodies, first = [], [], np.arange(len(keys))
+    for gap in range(1, _MOST_TOGETHER):
+        first = first[first + gap < len(keys)]
+        first = first[keys[first] == keys[first + gap]]
         heads += [relations[first], relations[first + gap]]
         bodies += [relations[first + gap], relations[first]]
-    codes = np.concatenate(heads) * (directions + 1) + np.concatenate(bodies) - SELF
-    codes, both = np.unique(codes, return_counts=True)
-    head, body = codes // (directions + 1), codes % (directions + 1) + SELF
-    edges, fans = (
-        np.bincount(part, minlength=directions) for part in (relations, graph.fan_relations[sampled])
-    )
-    confidences = both / (np.where(body == SELF, fans[head], edges[body]) + _DOUBT)
-    kept = confidences >= _WEAKEST
-    starts = head[kept].searchsorted(np.arange(directions + 1))
+    return np.concatenate(heads), np.concatenate(bodies)
+
+
+def _counted(heads: Ids, bodies: Ids, body_counts: Offsets, self_counts: Offsets) -> Rules:
+    width = len(body_counts) - SELF
+    codes, both = np.unique(heads.astype(np.int64) * width + bodies - SELF, return_counts=True)
+    head, body = codes // width, codes % width + SELF
+    confidences = both / (np.where(body == SELF, self_counts[head], body_counts[body]) + _DOUBT)
+    kept = confidences >= WEAKEST
+    starts = head[kept].searchsorted(np.arange(len(body_counts) + 1))
     return Rules(starts, body[kept].astype(np.int32), confidences[kept].astype(np.float32))
 
 

@@ -13,7 +13,7 @@ from query2box.model.links import LinkScorer
 from query2box.model.records import arrays_of, rebuilt
 from query2box.model.trained import TrainedModel
 from query2box.training.checkpoint import Partial, Run
-from query2box.training.clustering import cluster
+from query2box.training.clustering import clusters_if_large
 from query2box.training.cores import Cores
 from query2box.training.guesses import guess_facts
 from query2box.training.learner import BoxLearner, LinkLearner
@@ -93,11 +93,13 @@ class Stages:
         if self._deadline:
             run.links.schedule.end_within(LINK_SHARE * (self._deadline - time.monotonic()))
         self._complete(self._link_loop)
-        self._fitted.clusters = cluster(self._links.model.entities.cpu().numpy(), self._cores)
+        self._fitted.clusters = clusters_if_large(self._links.model.entities.cpu().numpy())
         if len(data.valid) >= FEWEST_HELD_OUT:
             count = 100 + min(6000, min(20, _PAIRS_TO_FIT / data.sizes[0]) * run.planned_seconds)
             held_out = build_graph(data.valid, *data.sizes)
-            self._fitted.link_weights = fit_link_weights(self._scorer(), held_out, int(count), self._cores)
+            self._fitted.link_weights = fit_link_weights(
+                self._scorer(), held_out, int(count), data.learns_valid, self._cores
+            )
             if run.recipe.is_taught:
                 budget = _PAIRS_TO_GUESS * run.planned_seconds
                 self._fitted.guesses = guess_facts(self._scorer(), len(data.valid), budget, self._cores)

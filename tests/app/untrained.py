@@ -14,7 +14,7 @@ from query2box.model.operators import empty_model
 from query2box.model.scan_index import quantise
 from query2box.model.trained import TrainedModel
 from query2box.model.vocabulary import Vocabulary
-from query2box.training.rule_mining import mine_rules, novelty
+from query2box.training.rule_mining import mine_roles, mine_rules, novelty
 
 RELATIONS = ["knows", "likes", "owns"]
 
@@ -29,6 +29,7 @@ def random_links(graph, relation_count, dim, random):
     )
     clues = (
         mine_rules(graph, relation_count),
+        mine_roles(graph, relation_count),
         novelty(graph, relation_count),
         np.zeros(2 * relation_count, np.float32),
     )

@@ -21,9 +21,9 @@ from query2box.model.query import (
     has_negation,
     intersection,
 )
-from query2box.model.rules import SELF, neighbours
+from query2box.model.rules import SELF, neighbours, standings
 from query2box.model.strings import Lists
-from query2box.training.rule_mining import mine_rules, novelty
+from query2box.training.rule_mining import mine_roles, mine_rules, novelty
 from tests.app.untrained import random_links
 from tests.strategies import ENTITIES, RELATIONS, fact_sets, graph_of, plain_answers, query_of, requests
 
@@ -108,6 +108,9 @@ def test_rules_count_how_often_one_relation_comes_with_another():
     assert list(zip(*(part.tolist() for part in near), strict=True)) == [
         (0, 32, 1 / 16), (0, 12, 0.5), (1, 20, 1 / 16), (1, 0, 1)
     ]  # fmt: skip
+    counts, fits = standings(graph, mine_roles(graph, 2), np.array([20, 32, 0], np.int32), 2)
+    assert counts.tolist() == [1, 0, 0]
+    assert np.exp(fits[1:]) == pytest.approx([10 / 20, (0.0025 / 16) ** 0.5])  # of one role, and of two
     assert novelty(graph, 2)[0] == pytest.approx(15.5 / 16)
 
 
