@@ -116,6 +116,10 @@ def main() -> None:
         for shape, bodies in shapes.items():
             show(f"query2box, {shape}", wrk(service.port, "/query", bodies, 1, 1))
         show("query2box, the mix", alone := wrk(service.port, "/query", mix, 1, seconds))
+        by_beam = [{**body, "method": "beam"} for body in mix]
+        show("beam, the mix", beam := wrk(service.port, "/query", by_beam, 1, 3 * seconds))
+        guesses = [{**body, "exclude_known": True} for body in by_beam]
+        show("beam, guesses only", wrk(service.port, "/query", guesses, 1, 2 * seconds))
         batched = BATCH * wrk(service.port, "/query/batch", batches, 1, seconds).rate
         found, private = recall(service, model, mix[:270]), service.private_memory() / 1e9
         info = service.http.get("/model").json()
@@ -136,6 +140,7 @@ def main() -> None:
     else:
         judge("median, ms", alone.median, flat / 3, flat / 6)
         judge("median, in empty routes", alone.median / empty.median, None, 2)
+        judge("beam's median, ms", beam.median, 3 * flat, flat)
         judge("99th percentile, ms", alone.p99, flat, flat / 2)
         judge("requests a second, two workers", rate, 5000 / flat, 12_000 / flat, most=False)
         judge("batched queries a second, one worker", batched, 10_000 / flat, 20_000 / flat, most=False)
