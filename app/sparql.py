@@ -119,7 +119,8 @@ _OPTIONS = [
     _described("method", "`box` or `beam` adds predictions.", enum=get_args(Method), default="exact"),
     _described("format", "In place of the `Accept` header.", enum=list(_MEDIA_TYPES)),
 ]
-_BODY = {"required": True, "content": {"application/sparql-query": {"schema": {"type": "string"}}}}
+_TEXT = {"schema": {"type": "string"}}
+_BODY = {"required": True, "content": {"application/sparql-query": _TEXT, "text/plain": _TEXT}}
 _INPUTS: dict[str, dict[str, object]] = {
     "GET": {"parameters": [_described("query", "A SELECT of one variable.", required=True), *_OPTIONS]},
     "POST": {"parameters": _OPTIONS, "requestBody": _BODY},
