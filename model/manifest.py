@@ -72,6 +72,7 @@ class TrainingRecord(BaseModel, frozen=True):
     seed: int
     steps: int
     queries: int
+    calibrated_on: int  # held-out facts, perhaps those of a model that this one started from; or 0
     learned_valid: bool  # whether the valid facts were learned from too, once they had been scored
 
 

@@ -16,6 +16,8 @@ from query2box.training.curves import curve_files
 from query2box.training.loop import Course
 from query2box.training.presets import LinkRecipe, Recipe
 
+Stage = Literal["opening", "links", "boxes", "scored"]  # once scored, a run may learn its held-out facts
+
 
 class Run(BaseModel):
     """All that a run knows, other than its tensors."""
@@ -28,10 +30,9 @@ class Run(BaseModel):
     link_recipe: LinkRecipe
     boxes: Course
     links: Course
-    stage: Literal["opening", "links", "boxes", "scored"] = (
-        "opening"  # once scored, it may learn held-out facts
-    )
+    stage: Stage = "opening"
     inherited_steps: int = 0  # taken by the models that this one started from
+    calibrated_on: int  # held-out facts; where that is not this run's own count, the fit is an older model's
     validation: Validation | None = None
 
 

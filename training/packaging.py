@@ -92,6 +92,7 @@ class Packager:
                 seed=run.seed,
                 steps=run.inherited_steps + run.boxes.steps,
                 queries=run.boxes.steps * run.recipe.sampling.batch_size,
+                calibrated_on=run.calibrated_on if fitted.calibration.box.is_fitted else 0,
                 learned_valid=learned_valid,
             ),
             validation=run.validation,

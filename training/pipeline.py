@@ -22,7 +22,7 @@ from query2box.training.link_objective import LinkModel
 from query2box.training.list_building import with_lists
 from query2box.training.loop import Course
 from query2box.training.options import TrainOptions
-from query2box.training.packaging import Packager
+from query2box.training.packaging import Fitted, Packager
 from query2box.training.presets import (
     LINK_SHARE,
     choose_link_recipe,
@@ -32,6 +32,7 @@ from query2box.training.presets import (
     planned_seconds,
 )
 from query2box.training.reading.graph import read_graph
+from query2box.training.splitting import FEWEST_HELD_OUT
 from query2box.training.stages import Stages
 from query2box.training.team import join_team
 from query2box.training.terminal import Terminal
@@ -50,14 +51,16 @@ def train(graph: Path, out: Path, options: TrainOptions, started: float | None =
             check_destination(out, options.overwrite)
             partial.check_unused(options.overwrite or options.resume)
         given = graph, options, terminal
-        data, run, links, boxes, tensors = _resumed(*given, partial) if options.resume else _begun(*given)
+        data, run, links, boxes, fitted, tensors = (
+            _resumed(*given, partial) if options.resume else _begun(*given)
+        )
         if team.from_leader(mark := [run.boxes.steps, run.links.steps, run.fingerprint]) != mark:
             raise TrainingError("The processes have different copies of GRAPH, or of MODEL.partial.")
         learners = (
             LinkLearner(links, data.train_graph, run.link_recipe, run.seed, team, cores),
             BoxLearner(boxes, data.train_graph, run.recipe, run.seed, team, cores),
         )
-        stages = Stages(data, run, learners, partial, deadline, team, terminal, cores)
+        stages = Stages(data, run, learners, fitted, partial, deadline, team, terminal, cores)
         if options.resume:
             stages.restore(tensors)
         where = f"on {team.device.type}, from step {run.boxes.steps:,}"
@@ -80,6 +83,7 @@ class _Start(NamedTuple):
     run: Run
     links: LinkModel
     boxes: BoxModel
+    fitted: Fitted
     tensors: dict[str, Tensor]  # of a checkpoint
 
 
@@ -96,6 +100,10 @@ def _begun(graph: Path, options: TrainOptions, terminal: Terminal) -> _Start:
     data, update = (Packager(warm.dataset), warm.update) if warm else (Packager(dataset), None)
     recipe = choose_recipe(options, data.train_graph, update)
     schedule = choose_schedule(options, recipe, data.train_graph, len(data.valid) > 0, update)
+    fitted, calibrated_on = Fitted(), len(data.valid) if len(data.valid) >= FEWEST_HELD_OUT else 0
+    if old and old.training.calibrated_on > 2 * calibrated_on:  # an update can hold out only new facts
+        fitted = Fitted(link_weights=old.links.weights, calibration=old.calibration)
+        calibrated_on = old.training.calibrated_on
     run = Run(
         fingerprint=dataset.fingerprint(),
         preset=options.preset,
@@ -106,18 +114,17 @@ def _begun(graph: Path, options: TrainOptions, terminal: Terminal) -> _Start:
         boxes=Course(schedule=schedule),
         links=Course(schedule=link_schedule(options, data.train_graph, schedule)),
         inherited_steps=update.steps if update else 0,
+        calibrated_on=calibrated_on,
     )
     if options.minutes:  # `Stages` cuts these further, but a run that is resumed may be given no time
         run.links.schedule.end_within(60 * options.minutes * LINK_SHARE)
         schedule.end_within(60 * options.minutes * (1 - LINK_SHARE / 2))
-    links, boxes = (
-        LinkModel(run.link_recipe.dim, *data.sizes, run.seed),
-        initial_model(recipe, *data.sizes, run.seed),
-    )
+    links = LinkModel(run.link_recipe.dim, *data.sizes, run.seed)
+    boxes = initial_model(recipe, *data.sizes, run.seed)
     if warm:
         terminal.say(*warm.lines())
         warm.copy_into(links, boxes)
-    return _Start(data, run, links, boxes, {})
+    return _Start(data, run, links, boxes, fitted, {})
 
 
 def _resumed(graph: Path, options: TrainOptions, terminal: Terminal, partial: Partial) -> _Start:
@@ -126,4 +133,4 @@ def _resumed(graph: Path, options: TrainOptions, terminal: Terminal, partial: Pa
     run, tensors = partial.load(dataset.fingerprint())
     data = Packager(dataset.holding_out(tensors["valid"].numpy().copy()))
     links = LinkModel(run.link_recipe.dim, *data.sizes, run.seed)
-    return _Start(data, run, links, empty_model(run.recipe.architecture, *data.sizes), tensors)
+    return _Start(data, run, links, empty_model(run.recipe.architecture, *data.sizes), Fitted(), tensors)

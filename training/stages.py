@@ -23,7 +23,6 @@ from query2box.training.loop import Check, Loop
 from query2box.training.methods import BeamMethod, BoxMethod
 from query2box.training.packaging import Fitted, Packager
 from query2box.training.presets import LINK_SHARE, absorbing_schedule
-from query2box.training.splitting import FEWEST_HELD_OUT
 from query2box.training.team import Team
 from query2box.training.terminal import Terminal
 from query2box.training.validation import Validator
@@ -42,6 +41,7 @@ class Stages:
         data: Packager,
         run: Run,
         learners: tuple[LinkLearner, BoxLearner],
+        fitted: Fitted,
         partial: Partial,
         deadline: float | None,
         team: Team,
@@ -53,7 +53,8 @@ class Stages:
         self._links, self._boxes = learners
         self._link_loop = Loop(run.links, self._links, team, terminal)
         self._box_loop = Loop(run.boxes, self._boxes, team, terminal)
-        self._fitted = Fitted()
+        self._fitted = fitted
+        self._fits = run.calibrated_on == len(data.valid) > 0
 
     def finish(self) -> None:
         if self._run.stage == "opening":
@@ -94,16 +95,16 @@ class Stages:
             run.links.schedule.end_within(LINK_SHARE * (self._deadline - time.monotonic()))
         self._complete(self._link_loop)
         self._fitted.clusters = clusters_if_large(self._links.model.entities.cpu().numpy())
-        if len(data.valid) >= FEWEST_HELD_OUT:
+        if self._fits:
             count = 100 + min(6000, min(20, _PAIRS_TO_FIT / data.sizes[0]) * run.planned_seconds)
             held_out = build_graph(data.valid, *data.sizes)
             self._fitted.link_weights = fit_link_weights(
                 self._scorer(), held_out, int(count), data.learns_valid, self._cores
             )
-            if run.recipe.is_taught:
-                budget = _PAIRS_TO_GUESS * run.planned_seconds
-                self._fitted.guesses = guess_facts(self._scorer(), len(data.valid), budget, self._cores)
-                self._boxes.guesses = self._fitted.guesses
+        if run.recipe.is_taught and run.calibrated_on:
+            budget = _PAIRS_TO_GUESS * run.planned_seconds
+            self._fitted.guesses = guess_facts(self._scorer(), run.calibrated_on, budget, self._cores)
+            self._boxes.guesses = self._fitted.guesses
         run.stage = "boxes"
 
     def _learn_boxes(self) -> None:
@@ -117,7 +118,9 @@ class Stages:
             run.boxes.schedule.end_within(share * (self._deadline - spare - time.monotonic()))
         self._complete(self._box_loop, lambda: validator.check(boxes))
         if self._team.leads:
-            self._fitted.calibration, run.validation = validator.final(boxes, beam, scorer.links.exposure)
+            if self._fits:
+                self._fitted.calibration = validator.calibrate(boxes, beam, scorer.links.exposure)
+            run.validation = validator.score(boxes, beam, self._fitted.calibration, scorer.links.exposure)
         run.stage = "scored"
         for course in (run.links, run.boxes):
             course.go_on_with(absorbing_schedule(course.schedule))
@@ -153,15 +156,13 @@ class Stages:
 
     @cached_property
     def _saving_seconds(self) -> float:
-        size = sum(learner.model.entities.nbytes for learner in (self._links, self._boxes))
-        size += 24 * self._data.train_graph.fact_count
+        points = self._boxes.model.entities
+        size = points.nbytes + self._links.model.entities.nbytes + 24 * self._data.train_graph.fact_count
         self.package()  # compiles the kernels, and builds what is kept
         started = time.monotonic()
         self.package()
-        packaging = 1.5 * (time.monotonic() - started) + list_building_seconds(
-            *self._boxes.model.entities.shape
-        )
-        return packaging + size / _DISK_BYTES_A_SECOND + _EXIT_SECONDS
+        packaging = 1.5 * (time.monotonic() - started)
+        return packaging + list_building_seconds(*points.shape) + size / _DISK_BYTES_A_SECOND + _EXIT_SECONDS
 
     def _learner_tensors(self) -> dict[str, Tensor]:
         parts = {"links": self._links.tensors(), "boxes": self._boxes.tensors()}

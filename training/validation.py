@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from query2box.model.arrays import Floats
-from query2box.model.calibration import NO_CURVE, Calibration, Curve
+from query2box.model.calibration import Calibration, Curve
 from query2box.model.manifest import Evaluation, Validation
 from query2box.training.calibrating import fit_curve
 from query2box.training.cases import SHAPES_OF, Case, Split
@@ -14,7 +14,6 @@ from query2box.training.cores import Cores
 from query2box.training.evaluation import Exam, evaluate, mean_mrr
 from query2box.training.methods import BeamMethod, BoxMethod, Method
 from query2box.training.packaging import Packager
-from query2box.training.splitting import FEWEST_HELD_OUT
 
 _PAIRS_IN_A_CHECK = 6e7  # of a query and an entity: about two seconds on two cores
 _PAIRS_A_SECOND = 6e4  # of the time allowed, so that a short run is not spent on checks
@@ -38,7 +37,7 @@ class Validator:
         return mean_mrr(boxes, self._check_cases, self._cores) if self._check_cases else None
 
     def final_seconds(self, *methods: Method) -> float:
-        """How long the last check and `final` will take, from a rehearsal."""
+        """How long the last check, `calibrate` and `score` will take, from a rehearsal."""
         some, total = self._check_cases[:: 1 + len(self._check_cases) // 150], 0.0
         for method in methods if some else ():
             mean_mrr(method, some[::15], self._cores)  # compiles the kernels
@@ -50,19 +49,19 @@ class Validator:
             total += slowing * count * self._per_shape * (time.monotonic() - started) / len(some)
         return total
 
-    def final(
-        self, boxes: BoxMethod, beam: BeamMethod, exposure: Floats
-    ) -> tuple[Calibration, Validation | None]:
-        """The figures to save come from a fresh and larger sample."""
-        curves = Calibration(self._curve(boxes, exposure), self._curve(beam, exposure))
+    def calibrate(self, boxes: BoxMethod, beam: BeamMethod, exposure: Floats) -> Calibration:
+        return Calibration(self._curve(boxes, exposure), self._curve(beam, exposure))
+
+    def score(
+        self, boxes: BoxMethod, beam: BeamMethod, curves: Calibration, exposure: Floats
+    ) -> Validation | None:
+        """The figures to save, from a fresh and larger sample."""
         if not (figures := self._figures(boxes, curves.box, exposure)):
-            return curves, None
-        return curves, Validation(**dict(figures), beam=self._figures(beam, curves.beam, exposure))
+            return None
+        return Validation(**dict(figures), beam=self._figures(beam, curves.beam, exposure))
 
     def _curve(self, method: Method, exposure: Floats) -> Curve:
         """Few ordinary queries lack an answer. So draw many, and score those but only some of the rest."""
-        if len(self._data.valid) < FEWEST_HELD_OUT:
-            return NO_CURVE
         count, rng = self._size(_TO_CALIBRATE[method.name]), np.random.default_rng(1)
         cases = list(self._split.ordinary_cases(SHAPES_OF[method.name], _OVERSAMPLING * count, rng))
         lacks = np.array([len(case.hard) > 0 for case in cases])

@@ -56,7 +56,9 @@ def write_untrained(folder: Path, ids: Iterable[str], dim: int = 16, degree: int
         relations=Vocabulary.build("relation", RELATIONS, [""] * len(RELATIONS), [[]] * len(RELATIONS)),
         graph=graph,
         valid_facts=facts[:0],
-        training=TrainingRecord(preset="fast", seed=seed, steps=0, queries=0, learned_valid=False),
+        training=TrainingRecord(
+            preset="fast", seed=seed, steps=0, queries=0, calibrated_on=0, learned_valid=False
+        ),
         validation=None,
     )
     return save_model(model, folder, overwrite=True)

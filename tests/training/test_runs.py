@@ -13,7 +13,7 @@ import pytest
 
 from query2box.model.engine import Engine
 from query2box.model.errors import ModelError, QueryError, TrainingError
-from query2box.model.folder import load_model
+from query2box.model.folder import load_model, save_model
 from query2box.model.request import parse_request
 from query2box.training import checkpoint, loop, pipeline, stages
 from query2box.training.learner import BoxLearner, LinkLearner
@@ -191,6 +191,15 @@ def test_from_matches_by_name_and_never_holds_out_what_was_learned(model_folder,
     assert new.validation.mean.mrr > 0.8 * old.validation.mean.mrr
     assert top(tmp_path / "m", project("works_at", "@a newcomer 2"), top_k=1) == ["firm2"]
     assert "3 new, 1 removed" in capsys.readouterr().err
+
+
+def test_a_small_update_keeps_its_probabilities(undisturbed, tmp_path):
+    save_model(undisturbed, tmp_path / "old")
+    path = write_rows(tmp_path / "f.tsv", [*town_facts(), ("person1", "knows", "person2")])
+    new = train(path, tmp_path / "m", start_from=tmp_path / "old", steps=2)
+    assert (new.validation, new.training.calibrated_on) == (None, len(undisturbed.valid_facts))
+    assert np.array_equal(new.calibration.beam.height, undisturbed.calibration.beam.height)
+    assert top(tmp_path / "m", project("based_in", "@firm5"), radius="auto")
 
 
 def test_an_update_resumes_without_its_old_model(model_folder, one_file, tmp_path, monkeypatch):
