@@ -14,15 +14,15 @@ import numpy as np
 import torch
 
 from query2box.model.arrays import Floats, Ids, kernel
-from query2box.model.graph import Graph, fan_span
+from query2box.model.graph import Graph, contains, fan_span
 from query2box.model.limits import check_deadline
-from query2box.model.links import LinkScorer
+from query2box.model.links import Forecast, LinkScorer
 from query2box.model.query import Anchor, Intersection, Negation, Projection, Query, Union, ordered
 
 _AT_ONCE = 2**15  # targets, where a hop is asked about more than it shortlisted
 
 
-class Step(NamedTuple):
+class ProofStep(NamedTuple):
     """One fact of a proof."""
 
     source: int
@@ -51,15 +51,19 @@ class Scored(ABC):
         return self.listed(entities)
 
     @abstractmethod
-    def proof(self, entity: int) -> Iterator[Step]:
+    def proof(self, entity: int) -> Iterator[ProofStep]:
         """The facts that gave an entity its score, from the anchors onwards."""
 
 
 def best_places(scores: Floats, count: int) -> Ids:
     """The positions of the highest scores above 0, best first. Ties go to the lower position."""
-    floor = np.partition(scores, -count)[-count] if 0 < count < len(scores) else 0
-    above, level = np.flatnonzero(scores > floor), np.flatnonzero(scores == floor if floor else [])
-    places = np.concatenate([above[np.argsort(-scores[above], kind="stable")], level])
+    if not count:
+        return np.empty(0, np.int32)
+    floor = np.partition(scores, -count)[-count] if count < len(scores) else 0
+    above = np.flatnonzero(scores > floor)
+    places = above[np.argsort(-scores[above], kind="stable")]
+    if floor:
+        places = np.append(places, np.flatnonzero(scores == floor))
     return places[:count].astype(np.int32)
 
 
@@ -104,7 +108,7 @@ class _Listed(Scored):
     def __init__(self, entities: list[int]) -> None:
         self.entities, self.scores = np.sort(np.array(entities, np.int32)), np.ones(len(entities), np.float32)
 
-    def proof(self, entity: int) -> Iterator[Step]:
+    def proof(self, entity: int) -> Iterator[ProofStep]:
         return iter(())
 
 
@@ -117,10 +121,14 @@ class _Hop(Scored):
         self._heads, self._weights = source.entities[beam], torch.from_numpy(source.scores[beam, None])
         self._forecast = scorer.forecast(self._heads, relation) if len(beam) else None
         if self._forecast:
-            guesses = self._forecast.probabilities().mul_(self._weights).amax(0).numpy()
             shortlist = slice(None) if scorer.reads_everyone else self._forecast.targets
-            best[shortlist] = np.maximum(best[shortlist], guesses)
+            best[shortlist] = np.maximum(best[shortlist], self._guesses(self._forecast, None))
             self._forecast.forget_clues()
+            if not scorer.reads_everyone:  # a fact from a weak source must not hide a better prediction
+                reached = scorer.everyone[(best > 0) & (best < 1)]
+                reached = reached[~contains(self._forecast.targets, reached)]
+                reached = np.sort(reached[best_places(best[reached], _AT_ONCE)])
+                best[reached] = np.maximum(best[reached], self._guesses(self._forecast, reached))
         self.entities, self.scores = _nonzero(best, scorer.everyone)
 
     def _at(self, entities: Ids) -> Floats:
@@ -128,14 +136,15 @@ class _Hop(Scored):
         if self._forecast and not self._scorer.reads_everyone:
             unread = np.flatnonzero(scores == 0)
             for start in range(0, len(unread), _AT_ONCE):
-                check_deadline()
                 some = unread[start : start + _AT_ONCE]
-                scores[some] = (
-                    self._forecast.probabilities(entities[some]).mul_(self._weights).amax(0).numpy()
-                )
+                scores[some] = self._guesses(self._forecast, entities[some])
         return scores
 
-    def proof(self, entity: int) -> Iterator[Step]:
+    def _guesses(self, forecast: Forecast, targets: Ids | None) -> Floats:
+        check_deadline()
+        return forecast.probabilities(targets).mul_(self._weights).amax(0).numpy()
+
+    def proof(self, entity: int) -> Iterator[ProofStep]:
         """It is found again for the few entities that are asked about, which beats storing it for all."""
         graph, alone = self._scorer.graph, np.array([entity], np.int32)
         sources = graph.targets[slice(*fan_span(graph, entity, self._relation ^ 1))]
@@ -143,9 +152,9 @@ class _Hop(Scored):
         if self._forecast and scores.max(initial=0) < self.at(alone)[0]:
             probabilities = self._forecast.probabilities(alone)
             row = int((probabilities * self._weights).argmax())
-            step = Step(int(self._heads[row]), self._relation, entity, float(probabilities[row]))
+            step = ProofStep(int(self._heads[row]), self._relation, entity, float(probabilities[row]))
         else:
-            step = Step(int(sources[scores.argmax()]), self._relation, entity, 1.0)
+            step = ProofStep(int(sources[scores.argmax()]), self._relation, entity, 1.0)
         yield from self._source.proof(step.source)
         yield step
 
@@ -165,22 +174,30 @@ class _All(Scored):
             scores *= 1 - part.at(entities)
         return scores
 
-    def proof(self, entity: int) -> Iterator[Step]:
+    def proof(self, entity: int) -> Iterator[ProofStep]:
         for part in self._wanted:
             yield from part.proof(entity)
 
 
 class _Any(Scored):
     def __init__(self, parts: list[Scored], everyone: Ids) -> None:
-        self._parts, self.entities = parts, _joined(parts, everyone)
-        self.scores = self._at(self.entities)
+        """Each part counts for what it listed: to ask all of them about all of those would be quadratic."""
+        self._parts, best = parts, np.zeros(len(everyone), np.float32)
+        for part in parts:
+            places = slice(None) if part.entities is everyone else part.entities
+            best[places] = np.maximum(best[places], part.scores)
+        self.entities, self.scores = _nonzero(best, everyone)
 
     def _at(self, entities: Ids) -> Floats:
-        return reduce(np.maximum, (part.at(entities) for part in self._parts))
+        scores = self.listed(entities)
+        unread = entities[scores == 0]
+        scores[scores == 0] = reduce(np.maximum, (part.at(unread) for part in self._parts))
+        return scores
 
-    def proof(self, entity: int) -> Iterator[Step]:
+    def proof(self, entity: int) -> Iterator[ProofStep]:
         alone = np.array([entity], np.int32)
-        return max(self._parts, key=lambda part: part.at(alone)[0]).proof(entity)
+        score = Scored.listed if self.listed(alone)[0] else Scored.at
+        return max(self._parts, key=lambda part: score(part, alone)[0]).proof(entity)
 
 
 def _joined(parts: Sequence[Scored], everyone: Ids) -> Ids:

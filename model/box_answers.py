@@ -86,7 +86,7 @@ class BoxAnswers:
 
     def _auto_radius(self, query: Query, boxes: BoxUnion, known: Ids) -> float:
         if not self._model.calibration.box.is_fitted:
-            message = "Too few facts were held out to teach this model a radius. Give a number, or 'top_k'."
+            message = "Too few facts were held out for this, or training was interrupted. Give a number."
             raise QueryError("no_auto_radius", message, "radius")
         entities, distances = self._index.search(boxes, neighbourhood_size(len(known)))
         is_known = contains(known, entities).tolist()

@@ -3,7 +3,7 @@
 import numpy as np
 
 from query2box.model.arrays import Flags, Ids
-from query2box.model.beam import Beam, Scored, Step, best_places
+from query2box.model.beam import Beam, ProofStep, Scored, best_places
 from query2box.model.calibration import beam_costs, query_terms, typical_of
 from query2box.model.graph import contains
 from query2box.model.limits import check_deadline
@@ -70,7 +70,7 @@ class HopAnswers:
             evidence=[self._fact(step) for step in proofs.proof(entity)] if proofs else None,
         )
 
-    def _fact(self, step: Step) -> Fact:
+    def _fact(self, step: ProofStep) -> Fact:
         """As it would stand in the graph, whichever way the query followed it."""
         check_deadline()
         entities, relations, (relation, inverse) = (

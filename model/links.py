@@ -125,7 +125,9 @@ class Forecast:
         self._sources, self._near = sources, neighbours(graph, links.rules, sources, relation)
         self.targets = scorer.shortlist(self._aims)
         if not scorer.reads_everyone:
-            self.targets = np.union1d(self.targets, self._near.targets[self._near.confidences > _TELLING])
+            _, linked, confidences = self._near
+            self.targets = np.union1d(self.targets, linked[(confidences > _TELLING) & (confidences < KNOWN)])
+        self.clues = self._clues(self.targets)
         self.mass = self.clues.scores.logsumexp(1).numpy()  # the softmax is over what is not yet known
 
         standing, typical = self._standing(sources, relation), self.mass.copy()
@@ -141,10 +143,6 @@ class Forecast:
             ]
         )
         self.slope = self.source[:, :3]
-
-    @cached_property
-    def clues(self) -> Clues:
-        return self._clues(self.targets)
 
     def forget_clues(self) -> None:
         """They are megabytes, and a query may have hundreds of hops."""

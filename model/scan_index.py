@@ -21,6 +21,7 @@ from query2box.model.strings import Lists
 _LEVELS = 16
 _KNOTS = [0, 2, 4, 5, 6, 7, 8, 9, 10, 11, 13, 15]  # few boxes have an edge among the outer levels
 _KNOT_COUNT = len(_KNOTS)
+_SPARE = 3
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,8 @@ class ScanIndex(BoxIndex):
         """The number was tuned for the top 10 of everyone. A longer list, or a filter, reaches further."""
         assert self.lists
         reach = (count / first_count(TUNED_K, np.inf)) ** 0.5 * len(self._points) / pool
-        return min(len(self.lists.centroids), round(self.lists.probes * max(1, reach)))
+        enough = _SPARE * count * len(self.lists.centroids) / pool  # or the lists may hold too few
+        return min(len(self.lists.centroids), round(max(self.lists.probes * max(1, reach), enough)))
 
     def propose(self, boxes: BoxUnion, count: int, allowed: Flags | None, exhaustive: bool) -> Candidates:
         size = len(boxes.centers)

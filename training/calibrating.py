@@ -17,7 +17,6 @@ from query2box.training.methods import Method, measure
 
 _TOP = 10  # what users mostly see
 _RANKS = np.concatenate([np.arange(_TOP), np.geomspace(_TOP + 2, 200, 6).astype(int)])
-_UNSCORED = 80  # the cost of an entity that `beam` does not list
 _STIFFNESS = 2.0
 _BINS = 10
 
@@ -34,10 +33,12 @@ def terms_of(case: Case, costs: Floats, exposure: Floats) -> Floats:
     return query_terms(case.query, len(case.known), costs[typical_of(case.known)], exposure)
 
 
-def predictions(case: Case, costs: Floats, exposure: Floats, count: int = _TOP) -> Predictions:
+def predictions(
+    method: Method, case: Case, costs: Floats, exposure: Floats, count: int = _TOP
+) -> Predictions:
     others = costs.copy()
     others[case.known] = np.inf
-    best = Hits(np.arange(len(costs), dtype=np.int32), others).best(count, 1e30)
+    best = Hits(np.arange(len(costs), dtype=np.int32), others).best(count, method.most_listed)
     return Predictions(terms_of(case, costs, exposure), best.distances, contains(case.hard, best.entities))
 
 
@@ -45,8 +46,8 @@ def fit_curve(method: Method, cases: Sequence[Case], shares: Floats, exposure: F
     """Each case stands for its share of the queries that users ask."""
 
     def lesson(case: Case, costs: Floats) -> Predictions:
-        terms, best, is_answer = predictions(case, costs, exposure, _RANKS[-1] + 1)
-        ranks = _RANKS[(len(best) if method.name == "box" else np.count_nonzero(best < _UNSCORED)) > _RANKS]
+        terms, best, is_answer = predictions(method, case, costs, exposure, _RANKS[-1] + 1)
+        ranks = _RANKS[: _RANKS.searchsorted(len(best))]
         return Predictions(np.tile(terms, (len(ranks), 1)), best[ranks], is_answer[ranks])
 
     lessons = list(measure(method, cases, lesson, cores))

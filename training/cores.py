@@ -22,8 +22,10 @@ class Cores:
     pool: ThreadPoolExecutor
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-        """The caller takes the first item, so that a single one costs no hand-off."""
+        """The caller takes the first of a few items, so that a single one costs no hand-off."""
         first, *rest = items
+        if len(rest) >= self.count:
+            return list(self.pool.map(function, [first, *rest]))
         futures = [self.pool.submit(function, item) for item in rest]
         return [function(first), *(future.result() for future in futures)]
 
@@ -34,7 +36,7 @@ def all_cores() -> Iterator[Cores]:
     count = torch.get_num_threads()
     _work_alone()
     try:
-        with ThreadPoolExecutor(max(1, count - 1), initializer=_work_alone) as pool:
+        with ThreadPoolExecutor(count, initializer=_work_alone) as pool:
             yield Cores(count, pool)
     finally:
         torch.set_num_threads(count)

@@ -90,7 +90,7 @@ def evaluate(
     marks = [row for _, row in zip(track(cases), measure(method, cases, mark, cores), strict=True)]
     ours, baseline, by_missing, sets = zip(*marks, strict=True)
     ordinary = exam.ordinary if curve.is_fitted else []
-    predicted = measure(method, ordinary, partial(predictions, exposure=exposure), cores)
+    predicted = measure(method, ordinary, partial(predictions, method, exposure=exposure), cores)
     return Evaluation(
         **dict(_score_table(cases, ours, relation_ids)),
         method=method.name,

@@ -38,7 +38,8 @@ def fit_link_weights(
     rows, is_held_out, counts = map(np.concatenate, zip(*lessons, strict=True))
     prior = astuple(UNFITTED)
     if by_pairs:
-        counts[rows[:, -len(UNFITTED.pair)] > 0] = 0
+        is_linked = rows[:, -len(UNFITTED.pair)] > 0  # a pair's terms come last, and the first says this
+        counts[is_linked] = 0
     weights = fit_logistic(rows, is_held_out, counts, np.concatenate(prior), _STIFFNESS)
     return LinkWeights(*np.split(weights, np.cumsum([len(part) for part in prior[:-1]])))
 
@@ -60,8 +61,7 @@ def _questions(known: Graph, held_out: Graph, count: int, rng: Generator) -> tup
     fans = np.column_stack([known.fan_sources(), known.fan_relations])
     some = rng.permutation(lacking)[: count // 2]
     ordinary = fans[rng.integers(len(fans), size=len(some))]
-    borrowed = ordinary[: len(some) // 2]
-    borrowed[:, 0] = look_alikes(known, borrowed[:, 0], rng)
+    ordinary[::2, 0] = look_alikes(known, ordinary[::2, 0], rng)
     keys = [part[:, 0].astype(np.int64) << 32 | part[:, 1] for part in (lacking, ordinary)]
     others = ordinary[~contains(*keys)]
     shares = np.repeat([1, 2 * len(fans) / len(lacking)], [len(some), len(others)])

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from query2box.model.links import aim, as_complex
 from query2box.training.adam import RowGradients
-from query2box.training.losses import NEVER
+from query2box.training.losses import MASKED
 from query2box.training.objective import Gradients, touched_rows
 from query2box.training.sampling import Batch
 
@@ -55,7 +55,7 @@ class LinkObjective:
         to_rivals = torch.addmm(np.log(len(model.entities) / len(rivals)) - log_odds, aims, rivals.T)
         logits = (
             to_answers + (counts / positives.shape[1]).log()[:, None],
-            to_rivals.masked_fill_(is_answer, NEVER),
+            to_rivals.masked_fill_(is_answer, MASKED),
         )
         shares = torch.cat(logits, 1).softmax(1)
         on_answers, on_rivals = shares.tensor_split([positives.shape[1]], 1)

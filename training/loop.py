@@ -1,4 +1,4 @@
-"""The training loop: steps, checks on validation, checkpoints, and stopping."""
+"""The training loop: steps, checks on validation, and stopping."""
 
 import time
 from collections.abc import Callable
@@ -14,8 +14,6 @@ from query2box.training.schedule import Schedule
 from query2box.training.team import Team
 from query2box.training.terminal import Terminal
 
-_CHECKPOINT_SECONDS = 60
-_CHECKPOINT_SHARE = 0.02  # of the time, at most
 _DIVERGED = 1e6
 
 Check = Callable[[], float | None]  # the validation MRR
@@ -56,32 +54,26 @@ class Loop:
     def finish(
         self,
         check: Check = lambda: None,
-        checkpoint: Callable[[], None] = lambda: None,
+        after_step: Callable[[], None] = lambda: None,
         pause: Callable[[], bool] = lambda: False,
     ) -> bool:
         """Run to the schedule's end or a pause, and keep the best weights. False if interrupted."""
         schedule = self.course.schedule
         origin = time.monotonic() - schedule.seconds
-        checkpoint_due = time.monotonic() + _CHECKPOINT_SECONDS
         with self._terminal.progress(schedule) as show:
             while True:
                 schedule.seconds = time.monotonic() - origin
-                state = [schedule.pace, pause(), self._terminal.interrupted]
-                pace, paused, interrupted = self._team.from_leader(state)
+                pace, paused = self._team.from_leader([schedule.pace, pause()])
                 if not pace:
                     break
                 if paused:
                     return True
-                if interrupted:
+                if self._team.anyone(self._terminal.interrupted):
                     return False
                 self._step(pace)
                 if schedule.step == schedule.next_check:
                     self._check(check)
-                if self._team.leads and (now := time.monotonic()) > checkpoint_due:
-                    checkpoint()
-                    checkpoint_due = now + max(
-                        _CHECKPOINT_SECONDS, (time.monotonic() - now) / _CHECKPOINT_SHARE
-                    )
+                after_step()
                 show()
         if self._losses:
             self._check(check)

@@ -3,7 +3,7 @@
 from torch import Tensor
 from torch.nn.functional import logsigmoid, smooth_l1_loss, softplus
 
-NEVER = -1e4  # a logit whose exponential is zero; minus infinity would give NaN where all are masked
+MASKED = -1e4  # a logit whose exponential is zero; minus infinity would give NaN where all are masked
 
 
 def negative_sampling_loss(positives: Tensor, negatives: Tensor, is_answer: Tensor, gamma: float) -> Tensor:
@@ -15,7 +15,7 @@ def negative_sampling_loss(positives: Tensor, negatives: Tensor, is_answer: Tens
 
 def rival_mass(negatives: Tensor, is_answer: Tensor, log_odds: Tensor) -> Tensor:
     """The log of the sum of exp(-distance) over wrong entities, corrected for how often each is drawn."""
-    return (-negatives - log_odds).masked_fill(is_answer, NEVER).logsumexp(1)
+    return (-negatives - log_odds).masked_fill(is_answer, MASKED).logsumexp(1)
 
 
 def sampled_softmax_loss(positives: Tensor, rivals: Tensor) -> Tensor:
@@ -28,6 +28,6 @@ def alignment_loss(rivals: Tensor, answer_counts: Tensor) -> Tensor:
 
     So pull the queries onto one scale, on which those with more known answers expect more missing ones.
     """
-    levels, has_rivals = rivals - 0.5 * answer_counts.log(), rivals > NEVER / 2
+    levels, has_rivals = rivals - 0.5 * answer_counts.log(), rivals > MASKED / 2
     usual = (levels.detach() * has_rivals).sum() / has_rivals.sum().clamp(min=1)
     return smooth_l1_loss(levels, usual.expand_as(levels), reduction="none") * has_rivals

@@ -28,12 +28,14 @@ class Method(Protocol):
     name: MethodName
     entity_count: int
     is_parallel: bool
+    most_listed: float  # an entity with a higher cost is in no reply
 
     def costs(self, cases: Sequence[Case]) -> Iterator[Floats]: ...
 
 
 class BoxMethod:
     name: MethodName = "box"
+    most_listed = 1e30
 
     def __init__(self, model: BoxModel) -> None:
         self._model, self.entity_count = model, len(model.entities)
@@ -53,6 +55,7 @@ class BoxMethod:
 class BeamMethod:
     name: MethodName = "beam"
     is_parallel = True
+    most_listed = 80.0  # a score of 0 costs 85
 
     def __init__(self, scorer: LinkScorer) -> None:
         self._scorer, self.entity_count = scorer, len(scorer.everyone)

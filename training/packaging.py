@@ -20,6 +20,7 @@ from query2box.training.dataset import Dataset, Terms
 from query2box.training.guesses import NO_GUESSES, Guesses
 from query2box.training.link_objective import LinkModel
 from query2box.training.rule_mining import exposure, mine_roles, mine_rules, novelty
+from query2box.training.splitting import FEWEST_HELD_OUT
 
 
 @dataclass
@@ -39,6 +40,7 @@ class Packager:
         self._dataset, self.valid = dataset, dataset.valid
         self.sizes = len(dataset.entities.ids), len(dataset.relations.ids)
         self.train_graph = build_graph(dataset.train, *self.sizes)
+        self.can_validate = len(dataset.valid) >= FEWEST_HELD_OUT  # on fewer, a score is noise
         self.learns_valid = len(dataset.valid) > 0 and not dataset.valid_is_given
 
     @cached_property

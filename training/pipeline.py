@@ -32,7 +32,6 @@ from query2box.training.presets import (
     planned_seconds,
 )
 from query2box.training.reading.graph import read_graph
-from query2box.training.splitting import FEWEST_HELD_OUT
 from query2box.training.stages import Stages
 from query2box.training.team import join_team
 from query2box.training.terminal import Terminal
@@ -54,6 +53,8 @@ def train(graph: Path, out: Path, options: TrainOptions, started: float | None =
         data, run, links, boxes, fitted, tensors = (
             _resumed(*given, partial) if options.resume else _begun(*given)
         )
+        if options.resume and options.minutes:
+            run.planned_seconds = min(run.planned_seconds, 60 * options.minutes)
         if team.from_leader(mark := [run.boxes.steps, run.links.steps, run.fingerprint]) != mark:
             raise TrainingError("The processes have different copies of GRAPH, or of MODEL.partial.")
         learners = (
@@ -99,8 +100,8 @@ def _begun(graph: Path, options: TrainOptions, terminal: Terminal) -> _Start:
     warm = WarmStart(old, dataset) if old else None
     data, update = (Packager(warm.dataset), warm.update) if warm else (Packager(dataset), None)
     recipe = choose_recipe(options, data.train_graph, update)
-    schedule = choose_schedule(options, recipe, data.train_graph, len(data.valid) > 0, update)
-    fitted, calibrated_on = Fitted(), len(data.valid) if len(data.valid) >= FEWEST_HELD_OUT else 0
+    schedule = choose_schedule(options, recipe, data.train_graph, data.can_validate, update)
+    fitted, calibrated_on = Fitted(), len(data.valid) if data.can_validate else 0
     if old and old.training.calibrated_on > 2 * calibrated_on:  # an update can hold out only new facts
         fitted = Fitted(link_weights=old.links.weights, calibration=old.calibration)
         calibrated_on = old.training.calibrated_on

@@ -23,12 +23,15 @@ from query2box.training.loop import Check, Loop
 from query2box.training.methods import BeamMethod, BoxMethod
 from query2box.training.packaging import Fitted, Packager
 from query2box.training.presets import LINK_SHARE, absorbing_schedule
+from query2box.training.schedule import Schedule
 from query2box.training.team import Team
 from query2box.training.terminal import Terminal
 from query2box.training.validation import Validator
 
 _OPENING_SHARE, _OPENING_STEPS = 0.1, 1000
 _ABSORBING_SHARE = 0.08  # of the time, for learning the held-out facts once they have been scored
+_CHECKPOINT_SECONDS = 60
+_CHECKPOINT_SHARE = 0.02  # of the time, at most
 _EXIT_SECONDS = 3.0
 _DISK_BYTES_A_SECOND = 1e8
 # Pairs of entities that the link scorer may score, for each second of the run: about 1% and 3% of it.
@@ -53,7 +56,7 @@ class Stages:
         self._links, self._boxes = learners
         self._link_loop = Loop(run.links, self._links, team, terminal)
         self._box_loop = Loop(run.boxes, self._boxes, team, terminal)
-        self._fitted = fitted
+        self._fitted, self._checkpointed, self._checkpoint_took = fitted, time.monotonic(), 0.0
         self._fits = run.calibrated_on == len(data.valid) > 0
 
     def finish(self) -> None:
@@ -81,6 +84,8 @@ class Stages:
         """The boxes' first steps need no teacher, and make a run that is cut short usable."""
         schedule = self._run.boxes.schedule
         self._box_loop.warm_up()
+        if self._deadline:
+            schedule.end_within(self._deadline - time.monotonic())
         self._complete(
             self._box_loop,
             pause=lambda: schedule.progress >= _OPENING_SHARE or schedule.step >= _OPENING_STEPS,
@@ -145,7 +150,7 @@ class Stages:
     def _complete(
         self, loop: Loop, check: Check = lambda: None, pause: Callable[[], bool] = lambda: False
     ) -> None:
-        if loop.finish(check, self._try_checkpoint, pause):
+        if loop.finish(check, lambda: self._checkpoint_if_due(loop.course.schedule), pause):
             return
         if self._team.leads:
             self._checkpoint()
@@ -158,6 +163,8 @@ class Stages:
     def _saving_seconds(self) -> float:
         points = self._boxes.model.entities
         size = points.nbytes + self._links.model.entities.nbytes + 24 * self._data.train_graph.fact_count
+        if self._data.learns_valid:
+            self._data.links(self._links.model, self._fitted, with_valid=True)  # mines the last rules now
         self.package()  # compiles the kernels, and builds what is kept
         started = time.monotonic()
         self.package()
@@ -174,11 +181,18 @@ class Stages:
         tensors |= {name: torch.tensor(array) for name, array in arrays_of(self._fitted, "fitted.").items()}
         self._partial.save(self.package(), self._run, tensors)
 
-    def _try_checkpoint(self) -> None:
+    def _checkpoint_if_due(self, schedule: Schedule) -> None:
+        """Not so near a schedule's end that it would run past it."""
+        started, wait = time.monotonic(), max(_CHECKPOINT_SECONDS, self._checkpoint_took / _CHECKPOINT_SHARE)
+        is_late = schedule.end_seconds - schedule.seconds < 2 * self._checkpoint_took + _EXIT_SECONDS
+        if not self._team.leads or started < self._checkpointed + wait or is_late:
+            return
         try:
             self._checkpoint()
         except ModelError as error:
             self._terminal.say(f"No checkpoint this time; training goes on. {error}")
+        self._checkpointed = time.monotonic()
+        self._checkpoint_took = self._checkpointed - started
 
 
 def _under(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:

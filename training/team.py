@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import TypeVar
 
 import torch
@@ -11,6 +12,8 @@ import torch.distributed as dist
 from torch import Tensor
 
 from query2box.training.adam import RowGradients, summed
+
+_PATIENCE = timedelta(hours=1)  # the others wait while the leader scores and saves
 
 Value = TypeVar("Value")
 
@@ -35,6 +38,13 @@ class Team:
         tensor = torch.tensor(value, dtype=torch.float64, device=self.device)
         dist.broadcast(tensor, 0)
         return tensor.tolist()  # type: ignore[return-value]
+
+    def anyone(self, flag: bool) -> bool:
+        return (
+            flag
+            if self.size == 1
+            else bool(self.total([torch.tensor([flag], device=self.device).float()])[0])
+        )
 
     def total(self, tensors: list[Tensor]) -> list[Tensor]:
         if self.size == 1:
@@ -69,7 +79,7 @@ def join_team(device: torch.device) -> Iterator[Team]:
     if device.type == "cuda":
         device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
         torch.cuda.set_device(device)
-    dist.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    dist.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=_PATIENCE)
     try:
         yield Team(device, dist.get_rank(), dist.get_world_size())
     finally:

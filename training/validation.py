@@ -34,7 +34,8 @@ class Validator:
 
     def check(self, boxes: BoxMethod) -> float | None:
         """The mean MRR over shapes, always on the same small sample."""
-        return mean_mrr(boxes, self._check_cases, self._cores) if self._check_cases else None
+        is_telling = self._data.can_validate and self._check_cases
+        return mean_mrr(boxes, self._check_cases, self._cores) if is_telling else None
 
     def final_seconds(self, *methods: Method) -> float:
         """How long the last check, `calibrate` and `score` will take, from a rehearsal."""

@@ -20,6 +20,7 @@ from query2box.model.query import (
     Union,
     has_negation,
     intersection,
+    union,
 )
 from query2box.model.rules import SELF, neighbours, standings
 from query2box.model.strings import Lists
@@ -114,7 +115,7 @@ def test_rules_count_how_often_one_relation_comes_with_another():
     assert novelty(graph, 2)[0] == pytest.approx(15.5 / 16)
 
 
-def test_a_large_graph_reads_a_shortlist_but_an_intersection_scores_what_any_arm_found(monkeypatch):
+def large_scorers(monkeypatch):
     random = np.random.default_rng(0)
     graph = build_graph(
         np.unique(random.integers([400, 2, 400], size=(600, 3), dtype=np.int32), axis=0), 400, 2
@@ -123,8 +124,21 @@ def test_a_large_graph_reads_a_shortlist_but_an_intersection_scores_what_any_arm
     clusters = Clusters(whole.links.points, Lists.grouped(owners, owners, 400))  # each entity by itself
     monkeypatch.setattr(links, "_SHORTLIST", 80)
     monkeypatch.setattr(beam, "_AT_ONCE", 16)
+    return whole, LinkScorer(replace(whole.links, clusters=clusters), graph)
+
+
+def test_on_a_large_graph_evidence_still_gives_the_score(monkeypatch):
+    whole, narrow = large_scorers(monkeypatch)
+    hop = Projection(0, union(map(Anchor, range(8))))
+    for query in (Projection(2, hop), intersection([union([hop, Projection(1, hop)]), Projection(3, hop)])):
+        scored, sample = Beam(narrow).score(query), whole.everyone[::9]
+        for entity, score in zip(sample, scored.at(sample), strict=True):
+            assert prod(step.probability for step in scored.proof(entity)) == pytest.approx(score, rel=1e-3)
+
+
+def test_a_large_graph_reads_a_shortlist_but_an_intersection_scores_what_any_arm_found(monkeypatch):
     arms = [Projection(relation, Anchor(anchor)) for relation, anchor in [(0, 3), (3, 7)]]
-    narrow, wide = Beam(LinkScorer(replace(whole.links, clusters=clusters), graph)), Beam(whole)
+    wide, narrow = map(Beam, large_scorers(monkeypatch))
     assert 80 <= len(narrow.score(arms[0]).entities) < 100
     found, true = (search.score(intersection(arms)) for search in (narrow, wide))
     assert set(found.entities) == {entity for arm in arms for entity in narrow.score(arm).entities}

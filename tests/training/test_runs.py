@@ -15,7 +15,7 @@ from query2box.model.engine import Engine
 from query2box.model.errors import ModelError, QueryError, TrainingError
 from query2box.model.folder import load_model, save_model
 from query2box.model.request import parse_request
-from query2box.training import checkpoint, loop, pipeline, stages
+from query2box.training import checkpoint, pipeline, stages
 from query2box.training.learner import BoxLearner, LinkLearner
 from query2box.training.options import TrainOptions
 from query2box.training.presets import Update, choose_recipe, choose_schedule
@@ -110,8 +110,8 @@ def test_a_full_disk_and_then_a_crash_leave_the_last_good_checkpoint(
 
     with monkeypatch.context() as patch:
         patch.setattr(checkpoint, "save_file", once)
-        patch.setattr(loop, "_CHECKPOINT_SECONDS", 0)
-        patch.setattr(loop, "_CHECKPOINT_SHARE", 1e9)
+        patch.setattr(stages, "_CHECKPOINT_SECONDS", 0)
+        patch.setattr(stages, "_CHECKPOINT_SHARE", 1e9)
         at_step(patch, 6, sys.exit)
         with pytest.raises(SystemExit):
             train(one_file, tmp_path / "m")
