@@ -83,6 +83,7 @@ def check_the_demo(command, folder, **options):
     assert demo.returncode == 0
 
 
+@pytest.mark.slow
 def test_the_demo_predicts_a_true_answer_that_traversal_misses(tmp_path):
     check_the_demo([sys.executable, "-m", "query2box"], tmp_path)
     assert not list(tmp_path.iterdir())

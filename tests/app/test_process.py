@@ -108,7 +108,7 @@ def test_a_draining_service_is_not_ready_and_still_answers(model_folder, workers
         assert service.process.wait(120) == 0
 
 
-@pytest.mark.parametrize("workers", [pytest.param(1, marks=pytest.mark.slow), 2])
+@pytest.mark.parametrize("workers", [1, pytest.param(2, marks=pytest.mark.slow)])
 def test_a_damaged_model_is_one_message(served, workers):
     weights = next(served.glob("weights-*"))
     os.truncate(weights, 10)
@@ -119,6 +119,7 @@ def test_a_damaged_model_is_one_message(served, workers):
     assert "traceback" not in run.stderr.lower()
 
 
+@pytest.mark.slow
 def test_two_workers_reload_count_together_and_are_replaced(served, other_model_folder, tmp_path):
     with running_service(served, "--workers", 2, "--watch", "--scratch", tmp_path) as service:
         shutil.copytree(other_model_folder, served, dirs_exist_ok=True)

@@ -135,8 +135,10 @@ def test_the_engine_gives_up_at_a_deadline(engine):
         ask(engine, RESIDENTS)
 
 
-def test_every_example_has_a_known_answer(engine):
-    assert all(ask(engine, **body).known_total for body in example_requests(engine.model).values())
+def test_every_example_has_a_known_answer_but_the_one_about_a_missing_fact(engine):
+    examples = example_requests(engine.model)
+    unknown = [title for title, body in examples.items() if not ask(engine, **body).known_total]
+    assert unknown == ["A fact that the graph lacks"]
 
 
 @pytest.mark.parametrize(
