@@ -27,15 +27,26 @@ class Curve:
     def is_fitted(self) -> bool:
         return len(self.origin) > 0
 
-    def probabilities(self, terms: Floats, costs: Floats) -> Floats:
+    def probabilities(self, terms: Floats, costs: Floats, is_fresh: bool = True) -> Floats:
+        """That a fresh batch of facts would confirm each guess, or else that the held-out ones did.
+
+        The held-out facts are known by now. So where a share p of such guesses was confirmed by them, a batch
+        as large confirms p / (1 - p) of those that are left. Adding p squared below keeps that under 1.
+        """
         probabilities = np.empty(len(costs), np.float32)
-        _follow_curve(self.origin, self.height, self.slope, terms, costs, probabilities)
+        _follow_curve(self.origin, self.height, self.slope, terms, costs, is_fresh, probabilities)
         return probabilities
 
 
 @kernel
 def _follow_curve(
-    origin: Floats, height: Floats, slope: Floats, terms: Floats, costs: Floats, probabilities: Floats
+    origin: Floats,
+    height: Floats,
+    slope: Floats,
+    terms: Floats,
+    costs: Floats,
+    is_fresh: bool,
+    probabilities: Floats,
 ) -> None:
     """For ten answers, numpy's calls would cost more than the sums."""
     level = steepness = 0.0
@@ -45,7 +56,8 @@ def _follow_curve(
         steepness += terms[term] * slope[term]
     for row in range(len(costs)):
         surprise = max(0.05, steepness) * (costs[row] - origin[0]) - level
-        probabilities[row] = _SUREST / (1 + np.exp(min(surprise, 80)))
+        p = 1 / (1 + np.exp(min(surprise, 80)))
+        probabilities[row] = _SUREST * (p / (1 - p + p * p) if is_fresh else p)
 
 
 @dataclass(frozen=True)

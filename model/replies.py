@@ -32,7 +32,7 @@ class Answer(Name):
     known: bool = Field(description="Whether the known facts alone give this answer.")
     distance: float | None = Field(description="For `box`: to the nearest of the query's boxes.")
     probability: float | None = Field(
-        description="That held-out facts would give this answer; 1 if it is known. "
+        description="That one more batch of facts would confirm it; 1 if it is known. "
         "Null where too few facts were held out to calibrate it."
     )
     score: float | None = Field(

@@ -7,6 +7,8 @@ import signal
 import subprocess
 import sys
 
+import pytest
+
 from query2box.model.folder import load_model
 from tests.made_up import write_rows
 

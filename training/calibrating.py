@@ -52,21 +52,25 @@ def fit_curve(method: Method, cases: Sequence[Case], shares: Floats, exposure: F
 
     lessons = list(measure(method, cases, lesson, cores))
     terms, costs, is_answer = map(np.concatenate, zip(*lessons, strict=True))
-    if not is_answer.any():
+    if not len(costs):
         return NO_CURVE
     counts = shares.repeat([len(lesson.costs) for lesson in lessons])
-    origin = np.median(costs[is_answer], keepdims=True)
+    origin = np.median(costs[is_answer] if is_answer.any() else costs, keepdims=True)
     rows = np.hstack([terms, terms[:, :SLOPE_TERMS] * (origin - costs)[:, None]])
     prior = np.zeros(rows.shape[1], np.float32)
-    prior[0], prior[terms.shape[1]] = np.log(np.average(is_answer, weights=counts)), 0.7
+    prior[0], prior[terms.shape[1]] = np.log((counts @ is_answer + 0.5) / (counts.sum() + 1)), 0.7
     weights = fit_logistic(rows, is_answer, counts, prior, _STIFFNESS)
     return Curve(origin, *np.split(weights, [terms.shape[1]]))
 
 
-def calibration_scores(curve: Curve, found: Sequence[Predictions]) -> CalibrationScores | None:
+def calibration_scores(
+    curve: Curve, found: Sequence[Predictions], is_fresh: bool
+) -> CalibrationScores | None:
     if not curve.is_fitted or not sum(len(query.costs) for query in found):
         return None
-    probabilities = np.concatenate([curve.probabilities(query.terms, query.costs) for query in found])
+    probabilities = np.concatenate(
+        [curve.probabilities(query.terms, query.costs, is_fresh) for query in found]
+    )
     errors = probabilities - (outcomes := np.concatenate([query.is_answer for query in found]))
     bins = np.array_split(errors[probabilities.argsort()], _BINS)
     return CalibrationScores(

@@ -34,6 +34,7 @@ class Exam:
     known: Graph
     split: Split | None  # where the held-out facts are at hand
     notes: list[str] = field(default_factory=list)  # what was left out, and why
+    is_fresh: bool = False  # whether the facts held out in training count as known
 
 
 def filtered_ranks(costs: Floats, case: Case) -> NDArray[np.float64]:
@@ -99,7 +100,7 @@ def evaluate(
             for count in _MISSING
             if (rows := [figures[count] for figures in by_missing if count in figures])
         },
-        calibration=calibration_scores(curve, list(predicted)),
+        calibration=calibration_scores(curve, list(predicted), exam.is_fresh),
         baseline=_score_table(cases, baseline, relation_ids),
         auto_radius=_set_table(cases, sets) if has_radius else None,
     )

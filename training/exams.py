@@ -72,7 +72,9 @@ def read_exam(
                 counts["disagree with the model on how many answers are known: check --split"] += 1
     notes = [f"{count:,} queries {what}." for what, count in counts.items()]
     hard = [case for case in cases if len(case.hard)]
-    return _nonempty(path, Exam(hard, cases if len(hard) < len(cases) else [], known, None, notes))
+    return _nonempty(
+        path, Exam(hard, cases if len(hard) < len(cases) else [], known, None, notes, known is model.graph)
+    )
 
 
 def sample_exam(
@@ -103,10 +105,10 @@ def sample_exam(
     ordinary = list(split.ordinary_cases(shapes, count, rng))
     if queries is None:
         cases = split.hard_cases(dict.fromkeys(shapes, count) | {"1p": limit or 20 * count}, rng)
-        return Exam(cases, ordinary, known, split, notes)
+        return Exam(cases, ordinary, known, split, notes, known is model.graph)
     if not all(split.missing_facts(case).max() < _NO_PROOF for case in queries.cases):
         raise InputError(f"{path}: these are not all the facts that the queries' hard answers need.")
-    return Exam(queries.cases, ordinary, known, split, queries.notes + notes)
+    return Exam(queries.cases, ordinary, known, split, queries.notes + notes, queries.is_fresh)
 
 
 def _lines(path: Path, encoding: str | None) -> Iterator[tuple[int, _Line]]:

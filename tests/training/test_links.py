@@ -54,8 +54,15 @@ def test_logistic_regression_recovers_planted_weights_from_a_weighted_sample():
 def test_calibration_figures_match_hand_worked_values():
     curve = Curve(np.zeros(1), np.zeros(5), np.eye(5)[0])
     costs = np.log(np.repeat([1, 9], 10))  # probabilities of a half and a tenth
-    scores = calibration_scores(curve, [Predictions(np.eye(5)[0], costs, np.arange(20) < 10)])
+    scores = calibration_scores(curve, [Predictions(np.eye(5)[0], costs, np.arange(20) < 10)], False)
     assert (scores.error, scores.brier, scores.constant_brier) == pytest.approx((0.3, 0.13, 0.25), abs=1e-3)
+
+
+def test_a_fresh_batch_confirms_more_of_the_guesses_that_are_left():
+    rng = np.random.default_rng(0)
+    batch = rng.choice(["held out", "fresh", "neither"], 100_000, p=[0.2, 0.2, 0.6])
+    [served] = Curve(np.zeros(1), np.zeros(5), np.eye(5)[0]).probabilities(np.eye(5)[0], np.log([4]))
+    assert served == pytest.approx(np.mean(batch[batch != "held out"] == "fresh"), abs=0.02)
 
 
 def test_guesses_are_unknown_facts_and_mostly_hold_the_hidden_ones(model_folder, town):
