@@ -1,7 +1,7 @@
 """The answers of `box`: the entities nearest to a query's boxes."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,6 @@ from query2box.model.calibration import query_terms, typical_of
 from query2box.model.distance import BoxUnion
 from query2box.model.errors import QueryError
 from query2box.model.graph import contains
-from query2box.model.index import Hits
 from query2box.model.query import Query
 from query2box.model.radius import auto_radius, neighbourhood_size
 from query2box.model.replies import BranchBox, Reply
@@ -25,22 +24,20 @@ class BoxAnswers:
     def __init__(self, model: TrainedModel, backend: Backend) -> None:
         self._model, self._boxes, self._index = model, backend.boxes, backend.index
 
-    def locate(self, asks: Sequence[Ask]) -> list[Located]:
-        """All their boxes from one plan, and one search for each `top_k`."""
+    def locate(self, asks: Sequence[Ask]) -> Iterator[Located]:
+        """All their boxes from one plan, and one search for each `top_k`, which starts now."""
         if not asks:
-            return []
+            return iter(())
         together = self._boxes.embed_union([branch for ask in asks for branch in ask.branches])
         if len(asks) == 1:
-            return [Located(together, None)]
-        boxes = together.grouped(len(ask.branches) for ask in asks)
-        alike: dict[int, list[int]] = defaultdict(list)
-        for place, ask in enumerate(asks):
+            return iter([Located(together, None)])
+        pairs = list(zip(asks, together.grouped(len(ask.branches) for ask in asks), strict=True))
+        alike: dict[int, list[BoxUnion]] = defaultdict(list)
+        for ask, boxes in pairs:
             if ask.is_plain:
-                alike[ask.top_k].append(place)
-        hits: dict[int, Hits] = {}
-        for k, places in alike.items():
-            hits.update(zip(places, self._index.search_many([boxes[i] for i in places], k), strict=True))
-        return [Located(union, hits.get(place)) for place, union in enumerate(boxes)]
+                alike[ask.top_k].append(boxes)
+        hits = {k: self._index.search_many(queries, k) for k, queries in alike.items()}
+        return (Located(boxes, next(hits[ask.top_k]) if ask.is_plain else None) for ask, boxes in pairs)
 
     def found(self, ask: Ask, located: Located, known: Ids, allowed: Flags | None) -> Reply:
         """The part of the reply that depends on the method."""

@@ -81,11 +81,23 @@ class Engine:
         """As `answer`, for a caller that will only turn it into JSON."""
         started = time.perf_counter()
         ask = self._ask(request)
-        located = self._boxes.locate([ask])[0] if ask.method == "box" else None
+        located = next(self._boxes.locate([ask])) if ask.method == "box" else None
         return self._reply(ask, located, started)
 
     def replies(self, requests: Iterable[QueryRequest | QueryError]) -> Iterator[Reply | QueryError]:
         """As `answer_many`, for the same caller. A request that did not parse may be its error."""
+        earlier: Iterable[Reply | QueryError] = ()
+        for asks, started in self._in_groups(requests):
+            located = self._boxes.locate([a for a in asks if isinstance(a, Ask) and a.method == "box"])
+            share = (time.perf_counter() - started) / max(1, len(asks))
+            yield from earlier  # while the index searches for these
+            earlier = self._replies(asks, located, share)
+        yield from earlier
+
+    def _in_groups(
+        self, requests: Iterable[QueryRequest | QueryError]
+    ) -> Iterator[tuple[list[Ask | QueryError], float]]:
+        """Each with the moment that work on it began."""
         asks: list[Ask | QueryError] = []
         nodes, started = 0, time.perf_counter()
         for request in requests:
@@ -93,20 +105,20 @@ class Engine:
             asks.append(ask := request if isinstance(request, QueryError) else attempt(self._ask, request))
             nodes += ask.nodes if isinstance(ask, Ask) else 0
             if nodes + len(asks) >= self._backend.nodes_at_once:
-                yield from self._replies(asks, started)
+                yield asks, started
                 asks, nodes, started = [], 0, time.perf_counter()
-        yield from self._replies(asks, started)
+        yield asks, started
 
-    def _replies(self, asks: list[Ask | QueryError], started: float) -> Iterator[Reply | QueryError]:
-        located = iter(self._boxes.locate([a for a in asks if isinstance(a, Ask) and a.method == "box"]))
-        share = (time.perf_counter() - started) / max(1, len(asks))
+    def _replies(
+        self, asks: list[Ask | QueryError], located: Iterator[Located], share: float
+    ) -> Iterator[Reply | QueryError]:
         for ask in asks:
             check_deadline()
             if isinstance(ask, QueryError):
                 yield ask
             else:
-                found = next(located) if ask.method == "box" else None
-                yield attempt(self._reply, ask, found, time.perf_counter() - share)
+                started = time.perf_counter() - share
+                yield attempt(self._reply, ask, next(located) if ask.method == "box" else None, started)
 
     def _ask(self, request: QueryRequest) -> Ask:
         top_k = self._top_k(request)

@@ -34,7 +34,7 @@ def index_for_gpu(
         warnings.warn(f"Searching on the CPU, as Triton does not work here: {error}", stacklevel=1)
     queries = boxes.split()
     return min(
-        indexes, key=lambda index: min(timeit.repeat(lambda: index.search_many(queries, 10), number=1))
+        indexes, key=lambda index: min(timeit.repeat(lambda: list(index.search_many(queries, 10)), number=1))
     )
 
 

@@ -3,6 +3,8 @@
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +16,7 @@ from query2box.model.distance import BoxUnion, pair_distance
 from query2box.model.limits import check_deadline
 
 _FEWEST_CANDIDATES = 40
+_MOST_AHEAD = 1000  # candidates a box, as all of a batch's may be waiting at once
 _DEVIATIONS = 4.5
 _SCAN_SHARE = 8  # to re-rank more than one entity in this many costs about as much as to scan them all
 
@@ -69,23 +72,32 @@ class BoxIndex(ABC):
         """The nearest k allowed entities within the radius, by their distance to the nearest box."""
         return self._search(boxes, k, radius, allowed, iter(()))
 
-    def search_many(self, queries: Sequence[BoxUnion], k: int) -> list[Hits]:
-        """As `search` for each, but FAISS takes many boxes in one call."""
-        if len(queries) < 2 or not self._worth_asking(count := first_count(k, np.inf), len(self._points)):
-            return [self.search(boxes, k) for boxes in queries]
+    def search_many(self, queries: Sequence[BoxUnion], k: int) -> Iterator[Hits]:
+        """As `search` for each, but FAISS starts on them all at once, in another thread."""
+        count = first_count(k, np.inf)
+        if len(queries) < 2 or count > _MOST_AHEAD or not self._worth_asking(count, len(self._points)):
+            return (self.search(boxes, k) for boxes in queries)
         firsts = self._ask_ahead(BoxUnion.joined(queries), count)
-        return [self._search(boxes, k, np.inf, None, firsts) for boxes in queries]
+        return (self._search(boxes, k, np.inf, None, firsts) for boxes in queries)
 
     def skips(self, k: int, allowed: Flags | None = None) -> bool:
         """Whether a search with no radius may leave part of the index unread."""
         return False
 
     def _ask_ahead(self, boxes: BoxUnion, count: int) -> Iterator[Candidates]:
-        for start in range(0, len(boxes.centers), self.boxes_at_once):
-            check_deadline()
-            some = boxes.rows(start, start + self.boxes_at_once)
-            entities, estimates = self.propose(some, count, None, exhaustive=False)
-            yield from map(Candidates, entities[:, None], estimates[:, None])
+        """FAISS frees the GIL, so meanwhile the caller can parse and write other queries."""
+        size = self.boxes_at_once
+        groups = [boxes.rows(start, start + size) for start in range(0, len(boxes.centers), size)]
+        thread = ThreadPoolExecutor(1)
+        proposals = thread.map(partial(self.propose, count=count, allowed=None, exhaustive=False), groups)
+        thread.shutdown(wait=False)
+
+        def by_box() -> Iterator[Candidates]:
+            for entities, estimates in proposals:
+                check_deadline()
+                yield from map(Candidates, entities[:, None], estimates[:, None])
+
+        return by_box()
 
     def _search(
         self, boxes: BoxUnion, k: int, radius: float, allowed: Flags | None, firsts: Iterator[Candidates]

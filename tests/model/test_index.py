@@ -101,7 +101,9 @@ def test_a_usual_search_measures_few_entities(kind, monkeypatch):
 def test_searching_many_at_once_is_searching_each(kind, k):
     (points, index), rng = built(kind, 64), np.random.default_rng(k)
     queries = [boxes_near(points, rng, 1 + number % 3) for number in range(12)]
-    np.testing.assert_equal(index.search_many(queries, k), [index.search(boxes, k) for boxes in queries])
+    np.testing.assert_equal(
+        list(index.search_many(queries, k)), [index.search(boxes, k) for boxes in queries]
+    )
 
 
 @pytest.mark.parametrize("size", [1, 5, SIZE])

@@ -68,7 +68,9 @@ def test_a_range_search_reads_every_list(points, index):
 
 def test_searching_many_at_once_is_searching_each(points, index):
     queries = queries_near(points, 3, 30)
-    np.testing.assert_equal(index.search_many(queries, 10), [index.search(boxes, 10) for boxes in queries])
+    np.testing.assert_equal(
+        list(index.search_many(queries, 10)), [index.search(boxes, 10) for boxes in queries]
+    )
 
 
 def test_points_with_no_structure_get_no_lists():
