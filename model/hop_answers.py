@@ -73,11 +73,8 @@ class HopAnswers:
     def _fact(self, step: ProofStep) -> Fact:
         """As it would stand in the graph, whichever way the query followed it."""
         check_deadline()
-        entities, relations, (relation, inverse) = (
-            self._model.entities,
-            self._model.relations,
-            divmod(step.relation, 2),
-        )
+        entities, relations = self._model.entities, self._model.relations
+        relation, inverse = divmod(step.relation, 2)
         head, tail = (step.target, step.source) if inverse else (step.source, step.target)
         known = step.probability == 1
         return Fact(

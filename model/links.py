@@ -6,14 +6,13 @@ held-out facts, whose other terms are clues from the graph.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from query2box.model.arrays import Flags, Floats, Ids, Offsets, kernel
+from query2box.model.arrays import Flags, Floats, Ids, kernel
 from query2box.model.graph import Graph, contains, fan_span
 from query2box.model.rules import KNOWN, Rules, neighbours, standings
 from query2box.model.strings import Lists
@@ -82,6 +81,7 @@ class LinkScorer:
         self.links, self.graph = links, graph
         self.everyone = np.arange(graph.entity_count, dtype=np.int32)
         self.log_degrees = np.log1p(graph.degrees(), dtype=np.float32)
+        self._cluster_sizes = np.diff(links.clusters.members.starts)
 
     @property
     def reads_everyone(self) -> bool:
@@ -99,10 +99,6 @@ class LinkScorer:
         order = (scores - scores.amax(1, keepdim=True)).amax(0).argsort(descending=True, stable=True).numpy()
         chosen = order[: 1 + sizes[order].cumsum().searchsorted(_SHORTLIST)]
         return np.sort(np.concatenate([clusters[cluster] for cluster in chosen]))
-
-    @cached_property
-    def _cluster_sizes(self) -> Offsets:
-        return np.diff(self.links.clusters.members.starts)
 
 
 class Clues(NamedTuple):

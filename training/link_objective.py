@@ -1,7 +1,10 @@
 """ComplEx as it is trained: a sampled softmax over targets, with the N3 penalty (Lacroix et al., 2018)."""
 
+from typing import Any
+
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from query2box.model.links import aim, as_complex
@@ -25,27 +28,17 @@ class LinkObjective:
         self._model, self._penalty = model, penalty
 
     def gradients(self, batch: Batch) -> Gradients:
-        """Of the mean loss, for a batch of one-hop queries. By hand, as autograd takes half as long again."""
+        """Of the mean loss, for a batch of one-hop queries. By hand, and tested against autograd."""
         model, count = self._model, len(batch.positives)
         entity_rows, places = touched_rows(batch.walks.anchors[:, 0], batch.positives, batch.negatives[0])
         relation_rows, [hops] = touched_rows(batch.walks.hops[:, 0, 0])
-        parts = (
-            entity_rows,
-            relation_rows,
-            hops,
-            *places,
-            batch.is_answer,
-            batch.log_odds,
-            batch.answer_counts,
-        )
-        on_device = (torch.from_numpy(part).to(model.entities.device) for part in parts)
-        rows, relations_used, hops_used, anchors, positives, negatives, is_answer, log_odds, counts = (
-            on_device
-        )
-        points, relations = (
-            model.entities.index_select(0, rows),
-            model.relations.index_select(0, relations_used),
-        )
+        rows, relations_used = self._tensor(entity_rows), self._tensor(relation_rows)
+        hops_used = self._tensor(hops)
+        anchors, positives, negatives = map(self._tensor, places)
+        is_answer, log_odds = self._tensor(batch.is_answer), self._tensor(batch.log_odds)
+        counts = self._tensor(batch.answer_counts)
+        points = model.entities.index_select(0, rows)
+        relations = model.relations.index_select(0, relations_used)
         sources, turns = points.index_select(0, anchors), relations.index_select(0, hops_used)
         answers = points.index_select(0, positives.flatten()).unflatten(0, positives.shape)
         aims, rivals = aim(sources, turns), points.index_select(0, negatives)
@@ -63,10 +56,8 @@ class LinkObjective:
         on_answers = on_answers - 1 / positives.shape[1]
 
         uses = _uses(anchors, points) + _uses(positives.flatten(), points) / positives.shape[1]
-        to_points, to_relations = (
-            self._shrinking(points, uses),
-            self._shrinking(relations, _uses(hops_used, relations)),
-        )
+        to_points = self._shrinking(points, uses)
+        to_relations = self._shrinking(relations, _uses(hops_used, relations))
         to_aims = torch.addmm((on_answers[:, None] @ answers)[:, 0], on_rivals, rivals)
         to_points.index_add_(0, negatives.long(), on_rivals.T @ aims)
         to_points.index_add_(
@@ -79,6 +70,9 @@ class LinkObjective:
             RowGradients(relations_used, to_relations.div_(count)),
         )
         return Gradients(losses, *found, [])
+
+    def _tensor(self, array: NDArray[Any]) -> Tensor:
+        return torch.from_numpy(array).to(self._model.entities.device)
 
     def _shrinking(self, rows: Tensor, uses: Tensor) -> Tensor:
         """The gradient of the penalty: at each use of a row, the sum of its moduli cubed."""

@@ -34,7 +34,7 @@ _CHECKPOINT_SECONDS = 60
 _CHECKPOINT_SHARE = 0.02  # of the time, at most
 _EXIT_SECONDS = 3.0
 _DISK_BYTES_A_SECOND = 1e8
-# Pairs of entities that the link scorer may score, for each second of the run: about 1% and 3% of it.
+# Pairs of entities that the link scorer may score, for each second of the run: a few percent of it in all.
 _PAIRS_TO_FIT, _PAIRS_TO_GUESS = 2e5, 1.5e6
 
 

@@ -7,30 +7,10 @@ import pytest
 from hypothesis import given, settings
 
 from query2box.model.engine import Engine
-from query2box.model.request import parse_request
 from tests.app.untrained import numbered, write_untrained
 from tests.made_up import read_rows
+from tests.model.asking import NAMES, RESIDENTS, ask
 from tests.strategies import entity, intersect, negate, plain_answers, project, requests, union
-
-NAMES = {
-    "entities": ["person0", "person24", "city0", "firm0"],
-    "relations": ["knows", "lives_in", "works_at"],
-}
-RESIDENTS = project("lives_in", "@city1", inverse=True)
-
-
-@pytest.fixture(scope="module")
-def engine(model_folder):
-    return Engine.load(model_folder, device="cpu")
-
-
-@pytest.fixture(scope="module")
-def facts(town):
-    return set(read_rows(town / "train.tsv") + read_rows(town / "valid.tsv"))
-
-
-def ask(engine, query=None, **body):
-    return engine.answer(parse_request({"query": query} | body))
 
 
 def triples(answer):

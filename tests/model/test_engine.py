@@ -7,33 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from query2box.model.distance import Box, box_distance
-from query2box.model.engine import Engine
 from query2box.model.errors import NotFoundError, TimeLimitError
 from query2box.model.examples import example_requests
 from query2box.model.limits import deadline
-from query2box.model.request import parse_request
 from tests.made_up import ODD_IDS, read_rows
+from tests.model.asking import NAMES, RESIDENTS, ask
 from tests.strategies import entity, intersect, plain_answers, project, requests, union
-
-NAMES = {
-    "entities": ["person0", "person24", "city0", "firm0"],
-    "relations": ["knows", "lives_in", "works_at"],
-}
-RESIDENTS = project("lives_in", "@city1", inverse=True)
-
-
-@pytest.fixture(scope="module")
-def engine(model_folder):
-    return Engine.load(model_folder, device="cpu")
-
-
-@pytest.fixture(scope="module")
-def facts(town):
-    return read_rows(town / "train.tsv") + read_rows(town / "valid.tsv")
-
-
-def ask(engine, query=None, **body):
-    return engine.answer(parse_request({"query": query} | body))
 
 
 def ids(result):
