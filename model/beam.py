@@ -6,7 +6,7 @@ followed from every scored entity, and new ones are predicted only from the best
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import reduce
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from query2box.model.links import Forecast, LinkScorer
 from query2box.model.query import Anchor, Intersection, Negation, Projection, Query, Union, ordered
 
 _AT_ONCE = 2**15  # targets, where a hop is asked about more than it shortlisted
+_LISTED_PAIRS = 2**23  # of a source and a target, for a hop from entities that the query names
 
 
 class ProofStep(NamedTuple):
@@ -29,6 +30,9 @@ class ProofStep(NamedTuple):
     relation: int  # directed
     target: int
     probability: float
+
+
+Proofs = dict[int, list[ProofStep]]  # by entity
 
 
 class Scored(ABC):
@@ -51,8 +55,8 @@ class Scored(ABC):
         return self.listed(entities)
 
     @abstractmethod
-    def proof(self, entity: int) -> Iterator[ProofStep]:
-        """The facts that gave an entity its score, from the anchors onwards."""
+    def proofs(self, entities: Ids) -> Proofs:
+        """The facts that gave each of some sorted entities its score, from the anchors onwards."""
 
 
 def best_places(scores: Floats, count: int) -> Ids:
@@ -68,7 +72,7 @@ def best_places(scores: Floats, count: int) -> Ids:
 
 
 class Beam:
-    """A hop predicts from its best `width` sources, if they have `floor` times the best score.
+    """A hop predicts from `width` of the sources that have `floor` times the best score.
 
     A width of 0 switches predictions off. Beyond the defaults, a wider beam gained almost nothing.
     """
@@ -89,27 +93,38 @@ class Beam:
                 return _Listed([entity])
             case Projection(relation, source):
                 sources = self.score(source)
-                beam = best_places(sources.scores, self._width)
-                beam = beam[sources.scores[beam] >= self._floor * sources.scores[beam].max(initial=0)]
-                return _Hop(sources, beam, relation, self.scorer)
+                return _Hop(sources, self._promising(sources, relation), relation, self.scorer)
             case Intersection(inputs):
                 wanted = [self.score(part) for part in ordered(inputs) if not isinstance(part, Negation)]
                 barred = [self.score(part.input) for part in ordered(inputs) if isinstance(part, Negation)]
                 return _All(wanted, barred, self.scorer.everyone)
             case Union(inputs):
-                listed = [part.entity for part in inputs if isinstance(part, Anchor)]
-                others = map(self.score, ordered(part for part in inputs if not isinstance(part, Anchor)))
-                return _Any([_Listed(listed), *others], self.scorer.everyone)
+                listed = _Listed([part.entity for part in inputs if isinstance(part, Anchor)])
+                others = ordered(part for part in inputs if not isinstance(part, Anchor))
+                return _Any([listed, *map(self.score, others)], self.scorer.everyone) if others else listed
             case Negation():
                 raise ValueError("A negation stands only in an intersection.")
+
+    def _promising(self, sources: Scored, relation: int) -> Ids:
+        """The positions of the sources to predict from: the surest, and the likeliest to lack a fact."""
+        width, scores = self._width, sources.scores
+        if not width or not scores.any():
+            return np.empty(0, np.int32)
+        if isinstance(sources, _Listed):  # whoever names an entity expects it to count
+            width = max(width, _LISTED_PAIRS // len(self.scorer.everyone))
+        strong = np.flatnonzero((scores > 0) & (scores >= self._floor * scores.max())).astype(np.int32)
+        if len(strong) <= width:
+            return strong
+        promise = scores[strong] * self.scorer.lack(sources.entities[strong], relation)
+        return strong[best_places(promise, width)]
 
 
 class _Listed(Scored):
     def __init__(self, entities: list[int]) -> None:
         self.entities, self.scores = np.sort(np.array(entities, np.int32)), np.ones(len(entities), np.float32)
 
-    def proof(self, entity: int) -> Iterator[ProofStep]:
-        return iter(())
+    def proofs(self, entities: Ids) -> Proofs:
+        return {entity: [] for entity in entities.tolist()}
 
 
 class _Hop(Scored):
@@ -123,12 +138,12 @@ class _Hop(Scored):
         if self._forecast:
             shortlist = slice(None) if scorer.reads_everyone else self._forecast.targets
             best[shortlist] = np.maximum(best[shortlist], self._guesses(self._forecast, None))
-            self._forecast.forget_clues()
             if not scorer.reads_everyone:  # a fact from a weak source must not hide a better prediction
                 reached = scorer.everyone[(best > 0) & (best < 1)]
                 reached = reached[~contains(self._forecast.targets, reached)]
                 reached = np.sort(reached[best_places(best[reached], _AT_ONCE)])
                 best[reached] = np.maximum(best[reached], self._guesses(self._forecast, reached))
+            self._forecast.forget_clues()
         self.entities, self.scores = _nonzero(best, scorer.everyone)
 
     def _at(self, entities: Ids) -> Floats:
@@ -144,19 +159,23 @@ class _Hop(Scored):
         check_deadline()
         return forecast.probabilities(targets).mul_(self._weights).amax(0).numpy()
 
-    def proof(self, entity: int) -> Iterator[ProofStep]:
-        """It is found again for the few entities that are asked about, which beats storing it for all."""
-        graph, alone = self._scorer.graph, np.array([entity], np.int32)
-        sources = graph.targets[slice(*fan_span(graph, entity, self._relation ^ 1))]
-        scores = self._source.listed(sources)
-        if self._forecast and scores.max(initial=0) < self.at(alone)[0]:
-            probabilities = self._forecast.probabilities(alone)
-            row = int((probabilities * self._weights).argmax())
-            step = ProofStep(int(self._heads[row]), self._relation, entity, float(probabilities[row]))
-        else:
-            step = ProofStep(int(sources[scores.argmax()]), self._relation, entity, 1.0)
-        yield from self._source.proof(step.source)
-        yield step
+    def proofs(self, entities: Ids) -> Proofs:
+        """They are found again for the few entities that are asked about, which beats storing all."""
+        check_deadline()
+        source_scores = np.zeros(len(self._scorer.everyone), np.float32)
+        source_scores[self._source.entities] = self._source.scores
+        sources, probabilities = np.zeros_like(entities), np.ones(len(entities), np.float32)
+        by_facts = np.zeros_like(probabilities)
+        _trace_back(self._scorer.graph, entities, self._relation ^ 1, source_scores, sources, by_facts)
+        is_guess = by_facts < self.at(entities)
+        if self._forecast and is_guess.any():
+            chances = self._forecast.probabilities(entities[is_guess])
+            rows = (chances * self._weights).argmax(0, keepdim=True)
+            sources[is_guess] = self._heads[rows[0].numpy()]
+            probabilities[is_guess] = chances.gather(0, rows)[0].numpy()
+        before = self._source.proofs(np.unique(sources))
+        steps = zip(sources.tolist(), entities.tolist(), probabilities.tolist(), strict=True)
+        return {end: [*before[start], ProofStep(start, self._relation, end, p)] for start, end, p in steps}
 
 
 class _All(Scored):
@@ -174,9 +193,9 @@ class _All(Scored):
             scores *= 1 - part.at(entities)
         return scores
 
-    def proof(self, entity: int) -> Iterator[ProofStep]:
-        for part in self._wanted:
-            yield from part.proof(entity)
+    def proofs(self, entities: Ids) -> Proofs:
+        parts = [part.proofs(entities) for part in self._wanted]
+        return {entity: [step for part in parts for step in part[entity]] for entity in entities.tolist()}
 
 
 class _Any(Scored):
@@ -194,10 +213,13 @@ class _Any(Scored):
         scores[scores == 0] = reduce(np.maximum, (part.at(unread) for part in self._parts))
         return scores
 
-    def proof(self, entity: int) -> Iterator[ProofStep]:
-        alone = np.array([entity], np.int32)
-        score = Scored.listed if self.listed(alone)[0] else Scored.at
-        return max(self._parts, key=lambda part: score(part, alone)[0]).proof(entity)
+    def proofs(self, entities: Ids) -> Proofs:
+        scores, unread = np.array([part.listed(entities) for part in self._parts]), self.listed(entities) == 0
+        scores[:, unread] = [part.at(entities[unread]) for part in self._parts]
+        best, proofs = scores.argmax(0), Proofs()
+        for place in np.unique(best):
+            proofs |= self._parts[place].proofs(entities[best == place])
+        return proofs
 
 
 def _joined(parts: Sequence[Scored], everyone: Ids) -> Ids:
@@ -220,3 +242,13 @@ def follow_best(graph: Graph, sources: Ids, scores: Floats, relation: int, best:
         start, stop = fan_span(graph, source, relation)
         for edge in range(start, stop):
             best[graph.targets[edge]] = max(best[graph.targets[edge]], scores[row])
+
+
+@kernel
+def _trace_back(graph: Graph, targets: Ids, inverse: int, scores: Floats, sources: Ids, best: Floats) -> None:
+    """Find each target's best source by a known fact, and its score. `scores` are everyone's."""
+    for row, target in enumerate(targets):
+        start, stop = fan_span(graph, target, inverse)
+        for edge in range(start, stop):
+            if scores[graph.targets[edge]] > best[row]:
+                sources[row], best[row] = graph.targets[edge], scores[graph.targets[edge]]

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,16 +14,18 @@ from query2box.model.calibration import query_terms, typical_of
 from query2box.model.distance import BoxUnion
 from query2box.model.errors import QueryError
 from query2box.model.graph import contains
-from query2box.model.query import Query
-from query2box.model.radius import auto_radius, neighbourhood_size
+from query2box.model.hop_answers import HopAnswers
+from query2box.model.index import Hits
+from query2box.model.query import Query, names_members
+from query2box.model.radius import auto_radius
 from query2box.model.replies import BranchBox, Reply
 from query2box.model.resolve import describe
 from query2box.model.trained import TrainedModel
 
 
 class BoxAnswers:
-    def __init__(self, model: TrainedModel, backend: Backend) -> None:
-        self._model, self._boxes, self._index = model, backend.boxes, backend.index
+    def __init__(self, model: TrainedModel, backend: Backend, hops: HopAnswers) -> None:
+        self._model, self._boxes, self._index, self._hops = model, backend.boxes, backend.index, hops
 
     def locate(self, asks: Sequence[Ask]) -> Iterator[Located]:
         """All their boxes from one plan, and one search for each `top_k`, which starts now."""
@@ -52,12 +55,14 @@ class BoxAnswers:
             hits = self._index.search(boxes, top_k, allowed=allowed)
         found, distances = hits.entities[:top_k], hits.distances[:top_k]
         is_known = contains(known, found).tolist()
-        probabilities = self._probabilities(ask.query, boxes, known, distances, is_known)
+        guesses: list[float | None] = [None] * len(found)
+        if self._model.calibration.box.is_fitted and not all(is_known):
+            guesses = self._as_guesses(ask.query, boxes, known, Hits(found, distances)).tolist()
         numbers = found.tolist()
         names = entities.ids.take(numbers), entities.labels.take(numbers)
         answers = [
-            {"id": id, "label": label or id, "known": k, "distance": d, "probability": p}
-            for id, label, k, d, p in zip(*names, is_known, distances.tolist(), probabilities, strict=True)
+            {"id": id, "label": label or id, "known": k, "distance": d, "probability": 1.0 if k else p}
+            for id, label, k, d, p in zip(*names, is_known, distances.tolist(), guesses, strict=True)
         ]
         reply: Reply = {
             "truncated": len(hits.entities) > top_k,
@@ -70,25 +75,21 @@ class BoxAnswers:
             reply["boxes"] = self._explain(ask.branches, boxes, found, answers)
         return reply
 
-    def _probabilities(
-        self, query: Query, boxes: BoxUnion, known: Ids, distances: Floats, is_known: list[bool]
-    ) -> list[float | None]:
-        curve, model = self._model.calibration.box, self._model
-        if not curve.is_fitted or all(is_known):
-            return [1.0 if flag else None for flag in is_known]
+    def _as_guesses(self, query: Query, boxes: BoxUnion, known: Ids, hits: Hits) -> Floats:
+        """Their probabilities, were none of them known."""
+        model = self._model
+        if names_members(query):  # such an anchor is a box of no size, and so is always nearest to itself
+            return self._hops.probabilities(query, known, hits.entities)
         known_costs = boxes.distances(model.points, typical_of(known))
         terms = query_terms(query, len(known), known_costs, model.links.exposure)
-        guesses = curve.probabilities(terms, distances).tolist()
-        return [1.0 if flag else guess for flag, guess in zip(is_known, guesses, strict=True)]
+        return model.calibration.box.probabilities(terms, hits.distances)
 
     def _auto_radius(self, query: Query, boxes: BoxUnion, known: Ids) -> float:
         if not self._model.calibration.box.is_fitted:
             message = "Too few facts were held out for this, or training was interrupted. Give a number."
             raise QueryError("no_auto_radius", message, "radius")
-        entities, distances = self._index.search(boxes, neighbourhood_size(len(known)))
-        is_known = contains(known, entities).tolist()
-        probabilities = self._probabilities(query, boxes, known, distances, is_known)
-        return auto_radius(distances, np.array(probabilities), len(known))
+        nearest = partial(self._index.search, boxes)
+        return auto_radius(known, nearest, partial(self._as_guesses, query, boxes, known))
 
     def _explain(
         self, branches: list[Query], boxes: BoxUnion, found: Ids, answers: list[dict[str, Any]]

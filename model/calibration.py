@@ -14,7 +14,7 @@ from query2box.model.query import Anchor, Negation, Projection, Query, Union
 
 SLOPE_TERMS = 5  # the first so many of a query's terms also set its slope
 _TYPICAL_OF = 16
-_SUREST = 0.999  # only a known answer has 1
+SUREST = 0.999  # of a guess, so that it never ties with what is known
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def _follow_curve(
     for row in range(len(costs)):
         surprise = max(0.05, steepness) * (costs[row] - origin[0]) - level
         p = 1 / (1 + np.exp(min(surprise, 80)))
-        probabilities[row] = _SUREST * (p / (1 - p + p * p) if is_fresh else p)
+        probabilities[row] = SUREST * (p / (1 - p + p * p) if is_fresh else p)
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def typical_of(known: Ids) -> Ids:
 
 def query_terms(query: Query, known_total: int, known_costs: Floats, exposure: Floats) -> Floats:
     hops, arms, negations, exposed = _outline(query, exposure)
-    typical = float(known_costs.sum()) / max(1, len(known_costs))
+    arms, typical = max(1, arms), float(known_costs.sum()) / max(1, len(known_costs))
     size, is_open = log1p(known_total), known_total == 0
     terms = 1, size, is_open, min(hops, 3), log(min(arms, 4)), size**2, typical, exposed, min(negations, 1)
     return np.array([*terms, is_open * (arms > 1)], np.float32)
@@ -89,8 +89,8 @@ def query_terms(query: Query, known_total: int, known_costs: Floats, exposure: F
 
 def _outline(query: Query, exposure: Floats) -> tuple[int, int, int, float]:
     """The longest chain of hops, the arms that meet last, the negations, and the last hops' `exposure`."""
-    if isinstance(query, Anchor):
-        return 0, 1, 0, -3.0
+    if isinstance(query, Anchor):  # no arm: it only filters
+        return 0, 0, 0, -3.0
     if isinstance(query, Projection):
         hops, _, negations, _ = _outline(query.input, exposure)
         return hops + 1, 1, negations, float(exposure[query.relation])

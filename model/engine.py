@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from query2box.model.arrays import Flags, Ids
+from query2box.model.arrays import Flags
 from query2box.model.asks import Ask, Located
 from query2box.model.backend import IndexName, choose_backend
 from query2box.model.box_answers import BoxAnswers
@@ -40,8 +40,8 @@ class Engine:
         self.model, self.limits = model, limits
         self.catalog = Catalog(model)
         self._backend = choose_backend(model, index, device)
-        self.index, self._boxes = self._backend.index, BoxAnswers(model, self._backend)
-        self._hops = HopAnswers(model)
+        self.index, self._hops = self._backend.index, HopAnswers(model, limits)
+        self._boxes = BoxAnswers(model, self._backend, self._hops)
 
     @classmethod
     def load(
@@ -138,8 +138,7 @@ class Engine:
         if located:
             found = self._boxes.found(ask, located, known, allowed)
         else:
-            listed = known[:0] if ask.request.exclude_known else known_allowed
-            found = self._by_hops(ask, known, listed, allowed)
+            found = self._hops.found(ask, known, known_allowed, allowed)
         took_ms = round(1000 * (time.perf_counter() - started), 3)
         heading = {"method": ask.method, "model": self.model.id, "known_total": len(known_allowed)}
         return {**heading, "took_ms": took_ms, **found}
@@ -164,19 +163,6 @@ class Engine:
                 listed[entities.position(id, f"among[{i}]")] = True
             allowed = listed if allowed is None else allowed & listed
         return allowed
-
-    def _by_hops(self, ask: Ask, known: Ids, listed: Ids, allowed: Flags | None) -> Reply:
-        """`listed` are the known answers that pass the filters."""
-        request, query, method, top_k = ask.request, ask.query, ask.method, ask.top_k
-        answers = self._hops.known(query, listed[:top_k], request.explain)
-        predicts = method == "beam" and len(listed) < top_k
-        if predicts:
-            answers += self._hops.predicted(query, known, allowed, top_k - len(listed), request.explain)
-        return {
-            "truncated": method == "exact" and len(listed) > top_k,
-            "approximate": predicts and self._hops.approximate,
-            "answers": answers,
-        }
 
 
 def _first_places(names: list[str]) -> dict[str, int]:

@@ -10,7 +10,7 @@ import numpy as np
 from query2box.model.arrays import Flags, Floats
 from query2box.model.checked_faiss import faiss
 from query2box.model.distance import BoxUnion
-from query2box.model.index import BoxIndex, Candidates, selector_of
+from query2box.model.index import BoxIndex, Candidates, one_thread, selector_of
 
 
 class FlatIndex(BoxIndex):
@@ -35,5 +35,5 @@ class FlatIndex(BoxIndex):
         return Candidates(entities, distances - (1 - self._alpha) * offsets.sum(1, keepdims=True))
 
     def _ask(self, lifted: Floats, count: int, allowed: Flags | None) -> Any:
-        faiss.omp_set_num_threads(1)
-        return self._index.search(lifted, count, params=faiss.SearchParameters(sel=selector_of(allowed)))
+        with one_thread():
+            return self._index.search(lifted, count, params=faiss.SearchParameters(sel=selector_of(allowed)))

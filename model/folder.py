@@ -61,7 +61,8 @@ def save_model(
 
     Other files in the folder are left alone.
     """
-    if not _finite(model.weights | arrays_of(model.links)):
+    contents = _contents(model)
+    if not all(map(_finite, contents)):
         raise ModelError(f"The weights hold NaN or infinity, so nothing was written to {folder}.")
     check_destination(folder, overwrite)
     try:
@@ -70,7 +71,7 @@ def save_model(
         # Inside a folder that exists, as it may be a mount point that nothing can be renamed onto.
         with tempfile.TemporaryDirectory(prefix=_STAGING, dir=folder if exists else folder.parent) as scratch:
             staged = Path(scratch, "model")
-            manifest = _stage(model, staged, extras)
+            manifest = _stage(model, contents, staged, extras)
             if exists:
                 for name in (*manifest.files, MANIFEST, *extras):
                     (staged / name).replace(folder / name)
@@ -143,12 +144,18 @@ def load_model(folder: Path) -> TrainedModel:
     )
 
 
-def _stage(model: TrainedModel, staged: Path, extras: Mapping[str, bytes]) -> Manifest:
-    staged.mkdir()
+def _contents(model: TrainedModel) -> list[Arrays]:
+    """Of each of `_PARTS`."""
     facts = {**model.graph._asdict(), "valid": model.valid_facts}
     links = arrays_of(model.links) | arrays_of(model.calibration, "calibration.")
     vocabularies = model.entities, model.relations
-    contents = model.weights, arrays_of(model.codes), links, *map(arrays_of, vocabularies), facts
+    return [model.weights, arrays_of(model.codes), links, *map(arrays_of, vocabularies), facts]
+
+
+def _stage(
+    model: TrainedModel, contents: list[Arrays], staged: Path, extras: Mapping[str, bytes]
+) -> Manifest:
+    staged.mkdir()
     for part, arrays in zip(_PARTS, contents, strict=True):
         save_file({name: np.ascontiguousarray(array) for name, array in arrays.items()}, staged / part)
         (staged / part).chmod(staged.stat().st_mode & 0o666)  # safetensors ignores the umask

@@ -4,6 +4,7 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -155,6 +156,17 @@ class BoxIndex(ABC):
     @abstractmethod
     def propose(self, boxes: BoxUnion, count: int, allowed: Flags | None, exhaustive: bool) -> Candidates:
         """It is free to ignore `allowed`, and to skip entities unless the search is `exhaustive`."""
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Requests are what run in parallel. The count is put back, as the caller's torch shares it."""
+    count = faiss.omp_get_max_threads()
+    faiss.omp_set_num_threads(1)
+    try:
+        yield
+    finally:
+        faiss.omp_set_num_threads(count)
 
 
 def selector_of(allowed: Flags | None) -> Any:

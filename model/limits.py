@@ -18,6 +18,7 @@ class Limits(BaseModel, frozen=True):
     # The JSON parser stops at 200 levels, and an intersection takes two.
     max_depth: int = Field(default=32, ge=1, le=96, description="Operators nested inside each other.")
     max_top_k: int = Field(default=10_000, ge=1, description="Answers to one request.")
+    max_evidence: int = Field(default=200_000, ge=1, description="Facts of evidence in one reply.")
     max_branches: int = Field(default=256, ge=1, description="DNF branches, for the box method.")
 
 

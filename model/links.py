@@ -13,15 +13,16 @@ import torch
 from torch import Tensor
 
 from query2box.model.arrays import Flags, Floats, Ids, kernel
+from query2box.model.calibration import SUREST
 from query2box.model.graph import Graph, contains, fan_span
-from query2box.model.rules import KNOWN, Rules, neighbours, standings
+from query2box.model.rules import KNOWN, Neighbours, Rules, neighbours, standings
 from query2box.model.strings import Lists
 
 _SHORTLIST = 8192  # entities that a hop reads, where they are in clusters
 _TYPICAL_OF = 32  # known targets of a source, at most
 _TELLING = 0.05  # a rule with this confidence puts its target on the shortlist
 _RULED_OUT = -60  # a score; minus infinity would give NaN for a source that has every target
-_SUREST = 0.999  # so that a guess never ties with a fact
+_LACK_POWER = 0.3  # so that it breaks ties between sources, and seldom outweighs their scores
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ class LinkScorer:
     def __init__(self, links: Links, graph: Graph) -> None:
         self.links, self.graph = links, graph
         self.everyone = np.arange(graph.entity_count, dtype=np.int32)
-        self.log_degrees = np.log1p(graph.degrees(), dtype=np.float32)
+        self._log_degrees = np.log1p(graph.degrees(), dtype=np.float32)
         self._cluster_sizes = np.diff(links.clusters.members.starts)
 
     @property
@@ -89,6 +90,24 @@ class LinkScorer:
 
     def forecast(self, sources: Ids, relation: int) -> "Forecast":
         return Forecast(self, sources, relation)
+
+    def standing(self, entities: Ids, relation: int) -> list[Floats]:
+        """Of either end of a fact. Some relations hold once for an entity, so one that has it lacks none."""
+        counts, fits = standings(self.graph, self.links.roles, entities, relation)
+        is_first, novelty = counts == 0, self.links.novelty[relation]
+        return [
+            np.log1p(counts, dtype=np.float32),
+            is_first.astype(np.float32),
+            np.where(is_first, np.log(novelty), np.log1p(-novelty)),
+            self._log_degrees[entities],
+            is_first * fits,
+        ]
+
+    def lack(self, sources: Ids, relation: int) -> Floats:
+        """How apt each is to lack such a fact, beside the others, by the clues that need no forecast."""
+        standing = self.standing(sources, relation)
+        logits = self.links.weights.source[1 : 1 + len(standing)] @ np.array(standing)
+        return np.asarray(np.exp(_LACK_POWER * (logits - logits.max())))
 
     def shortlist(self, aims: Tensor) -> Ids:
         """The entities of the clusters that hold most of some aim's softmax, sorted."""
@@ -118,15 +137,15 @@ class Forecast:
     def __init__(self, scorer: LinkScorer, sources: Ids, relation: int) -> None:
         self._scorer, self._relation, links, graph = scorer, relation, scorer.links, scorer.graph
         self._aims = aim(torch.from_numpy(links.points[sources]), torch.from_numpy(links.relations[relation]))
-        self._sources, self._near = sources, neighbours(graph, links.rules, sources, relation)
-        self.targets = scorer.shortlist(self._aims)
+        self._sources, self.targets = sources, scorer.shortlist(self._aims)
+        near = self._neighbours()
         if not scorer.reads_everyone:
-            _, linked, confidences = self._near
+            _, linked, confidences = near
             self.targets = np.union1d(self.targets, linked[(confidences > _TELLING) & (confidences < KNOWN)])
-        self.clues = self._clues(self.targets)
+        self.clues = self._clues(self.targets, near)
         self.mass = self.clues.scores.logsumexp(1).numpy()  # the softmax is over what is not yet known
 
-        standing, typical = self._standing(sources, relation), self.mass.copy()
+        standing, typical = scorer.standing(sources, relation), self.mass.copy()
         _mean_known_scores(graph, links.points, self._aims.numpy(), sources, relation, typical)
         self.source = np.column_stack(
             [
@@ -146,7 +165,8 @@ class Forecast:
 
     def probabilities(self, targets: Ids | None = None) -> Tensor:
         """(sources, targets), by default for `self.targets`. A known fact has 0: it is no prediction."""
-        weights, clues = self._scorer.links.weights, self.clues if targets is None else self._clues(targets)
+        weights = self._scorer.links.weights
+        clues = self.clues if targets is None else self._clues(targets, self._neighbours())
         slope = (self.slope @ weights.slope).clip(0.1)
         start = self.source @ weights.source - slope * self.mass
         logits = clues.scores * torch.from_numpy(slope[:, None])
@@ -154,11 +174,14 @@ class Forecast:
         logits += torch.from_numpy(clues.target @ weights.target)
         linked = np.where(clues.is_known, -np.inf, clues.pair @ weights.pair)
         logits.numpy()[clues.rows, clues.columns] += linked
-        return logits.sigmoid_().mul_(_SUREST)
+        return logits.sigmoid_().mul_(SUREST)
 
-    def _clues(self, targets: Ids) -> Clues:
+    def _neighbours(self) -> Neighbours:
+        return neighbours(self._scorer.graph, self._scorer.links.rules, self._sources, self._relation)
+
+    def _clues(self, targets: Ids, near: Neighbours) -> Clues:
         """`targets` are sorted."""
-        scorer, near = self._scorer, self._near
+        scorer = self._scorer
         if len(targets) == len(scorer.everyone):
             points, (rows, linked, confidences), columns = scorer.links.points, near, near.targets
         else:
@@ -171,20 +194,8 @@ class Forecast:
         odds = np.log(confidences + 0.01) - np.log(1.01 - confidences)
         own = linked == self._sources[rows]
         pair = np.column_stack([~own, ~own * confidences, ~own * odds, own, own * odds])
-        target = np.array(self._standing(targets, self._relation ^ 1)).T
+        target = np.array(scorer.standing(targets, self._relation ^ 1)).T
         return Clues(scores, target, pair, rows, columns, is_known)
-
-    def _standing(self, entities: Ids, relation: int) -> list[Floats]:
-        """Of either end of a fact. Some relations hold once for an entity, so one that has it lacks none."""
-        counts, fits = standings(self._scorer.graph, self._scorer.links.roles, entities, relation)
-        is_first, novelty = counts == 0, self._scorer.links.novelty[relation]
-        return [
-            np.log1p(counts, dtype=np.float32),
-            is_first.astype(np.float32),
-            np.where(is_first, np.log(novelty), np.log1p(-novelty)),
-            self._scorer.log_degrees[entities],
-            is_first * fits,
-        ]
 
 
 def _dot_products(aims: Tensor, points: Tensor) -> Tensor:

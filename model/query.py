@@ -75,6 +75,29 @@ def _sort_key(query: Query) -> tuple[Any, ...]:
     return 2 if isinstance(query, Intersection) else 3, sorted(map(_sort_key, query.inputs))
 
 
+def names_members(query: Query) -> bool:
+    """Whether an anchor stands as a possible answer, or in an intersection, and not just before a hop."""
+    if isinstance(query, Anchor):
+        return True
+    if isinstance(query, (Intersection, Union)):
+        return any(map(names_members, query.inputs))
+    starts = query.input.inputs if isinstance(query.input, Union) else (query.input,)
+    return any(names_members(start) for start in starts if not isinstance(start, Anchor))
+
+
+def longest_proof(query: Query) -> int:
+    """The most facts that an answer's evidence can hold."""
+    match query:
+        case Projection(_, source):
+            return 1 + longest_proof(source)
+        case Intersection(inputs):
+            return sum(map(longest_proof, inputs))
+        case Union(inputs):
+            return max(map(longest_proof, inputs))
+        case _:
+            return 0
+
+
 def has_negation(query: Query) -> bool:
     while isinstance(query, Projection):
         query = query.input

@@ -14,7 +14,7 @@ import numpy as np
 from query2box.model.arrays import Bytes, Flags, Floats, kernel
 from query2box.model.checked_faiss import faiss
 from query2box.model.distance import BoxUnion, axis_distance
-from query2box.model.index import BoxIndex, Candidates, first_count, selector_of
+from query2box.model.index import BoxIndex, Candidates, first_count, one_thread, selector_of
 from query2box.model.inverted_lists import TUNED_K, InvertedLists
 from query2box.model.strings import Lists
 
@@ -92,11 +92,11 @@ class ScanIndex(BoxIndex):
         if self.lists or allowed is not None:
             params = faiss.SearchParametersIVF(sel=selector_of(allowed), nprobe=probed.shape[1])
         scores, entities = np.empty((size, count), np.float32), np.empty((size, count), np.int64)
-        faiss.omp_set_num_threads(1)  # it is set for each calling thread; requests are what run in parallel
         unused = np.zeros(probed.shape, np.float32)  # the lists' own scores
         # FAISS's Python wrapper of this call takes no `params`.
         pointers = map(faiss.swig_ptr, (probed, unused, scores, entities))
-        self._index.search_preassigned_c(size, faiss.swig_ptr(tables), count, *pointers, False, params)
+        with one_thread():
+            self._index.search_preassigned_c(size, faiss.swig_ptr(tables), count, *pointers, False, params)
         return Candidates(entities, -scores)
 
 

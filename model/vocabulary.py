@@ -55,14 +55,14 @@ class Vocabulary:
         return [self.type_names[number] for number in self.types[position].tolist()]
 
     def position(self, id: str, path: str, error: type[QueryError] = QueryError) -> int:
-        position = self.ids.find(unicodedata.normalize("NFC", id))  # as the readers store ids
+        position = _find(self.ids, id)
         if position is None:
             hint = "".join(map(self._suggestion, self.search(id, 1)))
             raise error(f"unknown_{self.kind}", f"No {self.kind} {quoted(id)}.{hint}", path)
         return position
 
     def of_type(self, name: str, path: str) -> Ids:
-        number = self.type_names.find(name)
+        number = _find(self.type_names, name)
         if number is None:
             hint = did_you_mean(get_close_matches(name[:100], list(islice(self.type_names, 5000)), 1))
             hint = hint if len(self.type_names) else " This model was trained without types."
@@ -78,7 +78,7 @@ class Vocabulary:
             )
             for position in shortlist(self.trigrams, wanted, self._lengths, limit + _SHORTLIST)
         }
-        if (exact := self.ids.find(text)) is not None:
+        if (exact := _find(self.ids, text)) is not None:
             scores[exact] = float("inf")
         matches = [position for position, score in scores.items() if score >= _LEAST_SIMILARITY]
         return sorted(matches, key=lambda position: (-scores[position], position))[:limit]
@@ -92,3 +92,7 @@ class Vocabulary:
     def _lengths(self) -> Offsets:
         label_lengths = np.diff(self.labels.starts)
         return np.where(label_lengths, label_lengths, np.diff(self.ids.starts))
+
+
+def _find(names: Strings, name: str) -> int | None:
+    return names.find(unicodedata.normalize("NFC", name))  # as the readers store names

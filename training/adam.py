@@ -1,30 +1,13 @@
 """Adam on just the rows of a table that a step touched, so that a step's cost ignores the table's size."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
-
 import numpy as np
 import torch
 from torch import Tensor
 
 from query2box.model.arrays import Floats, Offsets, kernel
+from query2box.training.gradients import RowGradients
 
 _BETA1, _BETA2, _EPSILON = np.float32(0.9), np.float32(0.999), 1e-8
-
-
-class RowGradients(NamedTuple):
-    rows: Tensor  # distinct, sorted
-    values: Tensor  # one for each row
-
-
-def summed(pieces: Sequence[RowGradients]) -> RowGradients:
-    if len(pieces) == 1:
-        return pieces[0]
-    rows, places = torch.cat([piece.rows for piece in pieces]).unique(return_inverse=True)
-    values = pieces[0].values.new_zeros(len(rows), *pieces[0].values.shape[1:])
-    for piece, place in zip(pieces, places.split([len(piece.rows) for piece in pieces]), strict=True):
-        values.index_add_(0, place, piece.values)
-    return RowGradients(rows, values)
 
 
 class RowAdam:

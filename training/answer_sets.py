@@ -1,23 +1,22 @@
 """Scoring the sets of answers that `radius: "auto"` gives."""
 
+from functools import partial
+
 import numpy as np
 
 from query2box.model.arrays import Floats
 from query2box.model.calibration import Curve
-from query2box.model.graph import contains
 from query2box.model.index import Hits
-from query2box.model.radius import auto_radius, neighbourhood_size
+from query2box.model.radius import auto_radius
 from query2box.training.calibrating import terms_of
 from query2box.training.cases import Case
 
 
 def radius_for(case: Case, distances: Floats, curve: Curve, exposure: Floats) -> float:
     everyone = Hits(np.arange(len(distances), dtype=np.int32), distances)
-    near = everyone.best(neighbourhood_size(len(case.known)), np.inf)
-    guessed = curve.probabilities(terms_of(case, distances, exposure), near.distances)
-    return auto_radius(
-        near.distances, np.where(contains(case.known, near.entities), 1, guessed), len(case.known)
-    )
+    terms = terms_of(case, distances, exposure)
+    nearest = partial(everyone.best, radius=np.inf)
+    return auto_radius(case.known, nearest, lambda hits: curve.probabilities(terms, hits.distances))
 
 
 def set_figures(case: Case, distances: Floats, radius: float) -> tuple[float, float, float]:

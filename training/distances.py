@@ -1,8 +1,6 @@
 """Distances from each box of a batch to its own candidates, with gradients, fused."""
 
-import os
-from importlib.util import find_spec
-from shutil import which
+import sys
 from typing import Any
 
 import numpy as np
@@ -11,20 +9,38 @@ from torch import Tensor
 
 from query2box.model.arrays import Floats, Ids, kernel
 from query2box.model.devices import DeviceName, choose_device
-from query2box.model.distance import Box, pair_distance
+from query2box.model.distance import Box, box_distance, pair_distance
 from query2box.model.errors import SettingError
 
 _TILE = 8  # boxes that stay in the first-level cache while the candidates stream past
 
 
 def distance_device(name: DeviceName) -> torch.device:
-    """On a GPU the distances need Triton, which builds its launcher with a C compiler."""
+    """A GPU is used only once the kernel has run there: Triton needs a C compiler and Python's headers."""
     device = choose_device(name)
-    if device.type == "cpu" or (find_spec("triton") and any(map(which, [os.getenv("CC", "gcc"), "clang"]))):
+    if device.type == "cpu":
         return device
-    if name == "cuda":
-        raise SettingError("--device cuda needs Triton and a C compiler. Install them, or use --device cpu.")
-    return torch.device("cpu")
+    try:
+        _rehearse(device)
+    except Exception as error:  # Triton, the compiler and the driver each fail in their own way
+        cause = f"The GPU's kernel does not work here ({type(error).__name__}: {error})."
+        if name == "cuda":
+            mend = "It needs Triton, a C compiler and Python's headers. Install them, or use --device cpu."
+            raise SettingError(f"{cause} {mend}") from None
+        print(f"{cause} Using the CPU.", file=sys.stderr)
+        return torch.device("cpu")
+    return device
+
+
+def _rehearse(device: torch.device) -> None:
+    """A few distances and their gradients, against the plain formula."""
+    values = torch.rand(3, 8, 64, generator=torch.Generator().manual_seed(0)).to(device).requires_grad_()
+    points, box = values[0], Box(values[1], values[2])
+    everyone = torch.arange(len(points), dtype=torch.int32, device=device).expand(len(points), -1)
+    fused = candidate_distances(points, everyone, box, 0.2)
+    plain = box_distance(points, Box(box.center[:, None], box.offset[:, None]), 0.2)
+    ours, theirs = ([d, *torch.autograd.grad(d.sum(), values, retain_graph=True)] for d in (fused, plain))
+    torch.testing.assert_close(ours, theirs, rtol=1e-3, atol=1e-3)
 
 
 def candidate_distances(points: Tensor, candidates: Tensor, box: Box, alpha: float) -> Tensor:

@@ -12,11 +12,12 @@ from torch import Tensor
 from query2box.model.boxes import BoxModel
 from query2box.model.graph import Graph
 from query2box.model.operators import empty_model
-from query2box.training.adam import RowAdam, RowGradients, summed
+from query2box.training.adam import RowAdam
 from query2box.training.cores import Cores
+from query2box.training.gradients import Gradients, RowGradients, summed
 from query2box.training.guesses import NO_GUESSES
 from query2box.training.link_objective import LinkModel, LinkObjective
-from query2box.training.objective import Gradients, Objective
+from query2box.training.objective import Objective
 from query2box.training.presets import Lessons, LinkRecipe, Recipe
 from query2box.training.sampling import Batch, Sampler
 from query2box.training.team import Team
@@ -106,7 +107,7 @@ class Learner(ABC, Generic[Model, Plan]):
         if not self.model.entities.is_cuda:
             return self._objective.gradients(self._batch(step, share))
         # Spare cores draw the coming batches while the GPU works on this one.
-        for coming in range(step, step + self._cores.count):
+        for coming in range(step, step + self._cores.count + 1):
             if coming not in self._ahead:
                 self._ahead[coming] = self._cores.pool.submit(self._batch, coming, share)
         return self._objective.gradients(self._ahead.pop(step).result())

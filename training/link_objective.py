@@ -1,16 +1,14 @@
 """ComplEx as it is trained: a sampled softmax over targets, with the N3 penalty (Lacroix et al., 2018)."""
 
-from typing import Any
+from functools import partial
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from query2box.model.links import aim, as_complex
-from query2box.training.adam import RowGradients
+from query2box.training.gradients import Gradients, RowGradients, beside, touched_rows
 from query2box.training.losses import MASKED
-from query2box.training.objective import Gradients, touched_rows
 from query2box.training.sampling import Batch
 
 
@@ -25,7 +23,7 @@ class LinkModel(nn.Module):
 
 class LinkObjective:
     def __init__(self, model: LinkModel, penalty: float) -> None:
-        self._model, self._penalty = model, penalty
+        self._model, self._penalty, self._tensor = model, penalty, partial(beside, model.entities)
 
     def gradients(self, batch: Batch) -> Gradients:
         """Of the mean loss, for a batch of one-hop queries. By hand, and tested against autograd."""
@@ -70,9 +68,6 @@ class LinkObjective:
             RowGradients(relations_used, to_relations.div_(count)),
         )
         return Gradients(losses, *found, [])
-
-    def _tensor(self, array: NDArray[Any]) -> Tensor:
-        return torch.from_numpy(array).to(self._model.entities.device)
 
     def _shrinking(self, rows: Tensor, uses: Tensor) -> Tensor:
         """The gradient of the penalty: at each use of a row, the sum of its moduli cubed."""

@@ -36,7 +36,7 @@ def list_building_seconds(entities: int, dim: int) -> float:
 
 def tuned_lists(points: Floats, codes: Codes, queries: list[BoxUnion]) -> InvertedLists | None:
     """Two queries in three tune them, and the third measures them. None if they would save too little."""
-    centroids, homes = cluster(points)  # first, as a search leaves FAISS on one thread
+    centroids, homes = cluster(points)
     truths = list(ScanIndex(points, codes).search_many(queries, TUNED_K))
     ranks = [
         _list_ranks(boxes, centroids)[homes[truth.entities]]

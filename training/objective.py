@@ -1,32 +1,25 @@
 """From a batch to boxes, distances, a loss, and its gradients for the rows that the batch touched."""
 
+from functools import partial
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
-from query2box.model.arrays import Flags, Floats, Ids, Offsets
+from query2box.model.arrays import Flags, Floats, Ids
 from query2box.model.boxes import BoxModel
 from query2box.model.distance import Box, BoxUnion
-from query2box.training.adam import RowGradients
 from query2box.training.chains import chain_boxes
 from query2box.training.distances import candidate_distances
+from query2box.training.gradients import Gradients, RowGradients, beside, touched_rows
 from query2box.training.losses import alignment_loss, negative_sampling_loss, rival_mass, sampled_softmax_loss
 from query2box.training.mining import mine
 from query2box.training.presets import Recipe
-from query2box.training.sampling import NONE, SHAPES, Batch, Walks
+from query2box.training.sampling import SHAPES, Batch, Walks
 
 _WIDE_OPEN = 100  # an offset that takes in every entity
-
-
-class Gradients(NamedTuple):
-    losses: Tensor  # (queries,)
-    entities: RowGradients
-    relations: RowGradients
-    networks: list[Tensor]
 
 
 class _Rivals(NamedTuple):
@@ -49,7 +42,7 @@ class Objective:
     def __init__(self, model: BoxModel, recipe: Recipe, mix: dict[str, int]) -> None:
         """For batches with so many queries of each shape, in that order."""
         self._model, self._recipe, self._alpha = model, recipe, recipe.architecture.alpha
-        self._runs, start = [], 0
+        self._tensor, self._runs, start = partial(beside, model.entities), [], 0
         for (arms, tail), names in groupby(mix, lambda name: (len(SHAPES[name].arms), SHAPES[name].tail)):
             stop = start + sum(mix[name] for name in names)
             self._runs.append(_Run(slice(start, stop), arms, tail))
@@ -128,16 +121,6 @@ class Objective:
         return sampled_softmax_loss(
             to_positives + self._recipe.margin, rivals
         ) + self._recipe.alignment * alignment_loss(rivals, answer_counts)
-
-    def _tensor(self, array: NDArray[Any]) -> Tensor:
-        return torch.from_numpy(array).to(self._model.entities.device)
-
-
-def touched_rows(*parts: Ids) -> tuple[Offsets, list[Ids]]:
-    """The rows of a table that a batch touches, and the parts as positions among those."""
-    rows, places = np.unique(np.concatenate([[NONE], *map(np.ravel, parts)]), return_inverse=True)
-    pieces = np.split(places[1:].astype(np.int32) + NONE, np.cumsum([part.size for part in parts[:-1]]))
-    return rows[1:], [new.reshape(old.shape) for new, old in zip(pieces, parts, strict=True)]
 
 
 def _stretch(noise: Tensor, like: Tensor, chance: float) -> Tensor:

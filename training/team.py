@@ -11,7 +11,8 @@ import torch
 import torch.distributed as dist
 from torch import Tensor
 
-from query2box.training.adam import RowGradients, summed
+from query2box.model.errors import SettingError
+from query2box.training.gradients import RowGradients, summed
 
 _PATIENCE = timedelta(hours=1)  # the others wait while the leader scores and saves
 
@@ -77,7 +78,9 @@ def join_team(device: torch.device) -> Iterator[Team]:
         yield Team(device)
         return
     if device.type == "cuda":
-        device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
+        device, count = torch.device("cuda", int(os.environ["LOCAL_RANK"])), torch.cuda.device_count()
+        if device.index >= count:
+            raise SettingError(f"Each process needs a GPU of its own. Use --nproc-per-node {count}.")
         torch.cuda.set_device(device)
     dist.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=_PATIENCE)
     try:

@@ -41,9 +41,14 @@ class Terminal:
 
     @contextmanager
     def catching_interrupts(self) -> Iterator[None]:
-        """Ctrl-C and SIGTERM only set `interrupted`, so that a step or a write is never cut in half."""
+        """Ctrl-C and SIGTERM only set `interrupted`, so that a step or a write is never cut in half.
 
-        def note(*_: object) -> None:
+        A second Ctrl-C stops at once, and leaves the last checkpoint.
+        """
+
+        def note(number: int, _: object) -> None:
+            if self.interrupted and number == signal.SIGINT:
+                raise KeyboardInterrupt
             self.interrupted = True
 
         is_main = threading.current_thread() is threading.main_thread()  # no other thread may set handlers

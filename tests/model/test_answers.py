@@ -4,9 +4,13 @@ from math import prod
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given, settings
 
+from query2box.model.distance import BoxUnion
 from query2box.model.engine import Engine
+from query2box.model.errors import QueryError
+from query2box.model.limits import Limits
 from tests.app.untrained import numbered, write_untrained
 from tests.made_up import read_rows
 from tests.model.asking import NAMES, RESIDENTS, ask
@@ -108,3 +112,35 @@ def test_an_uncalibrated_model_gives_no_probability_for_a_guess(tmp_path, method
     write_untrained(tmp_path / "m", numbered(30))
     answers = ask(Engine.load(tmp_path / "m"), project("knows", "@e1"), method=method, top_k=30).answers
     assert {(answer.known, answer.probability) for answer in answers} == {(True, 1), (False, None)}
+
+
+def test_box_does_not_vouch_for_an_entity_just_because_the_query_names_it(engine):
+    [stranger] = ask(engine, project("lives_in", "@city2", inverse=True), method="exact", top_k=1).answers
+    for named in (entity(stranger.id), union(entity(stranger.id), entity("firm0"))):
+        query = intersect(named, RESIDENTS)
+        by_box = {answer.id: answer.probability for answer in ask(engine, query).answers}
+        by_beam = {answer.id: answer.probability for answer in ask(engine, query, method="beam").answers}
+        assert by_box[stranger.id] < 0.1
+        assert by_box == pytest.approx({id: by_beam.get(id, 0) for id in by_box}, abs=1e-4)
+    alone = ask(engine, entity("city0"), radius="auto").answers
+    assert [answer.id for answer in alone] == ["city0"]
+
+
+def test_more_evidence_than_a_reply_may_hold_is_refused(engine):
+    strict = Engine(engine.model, limits=Limits(max_evidence=20))
+    query = project("works_at", RESIDENTS)
+    assert len(ask(strict, query, method="beam", explain=True, top_k=10).answers) == 10
+    with pytest.raises(QueryError, match="Lower 'top_k' to 10"):
+        ask(strict, query, method="beam", explain=True, top_k=11)
+
+
+@pytest.mark.parametrize("index", ["auto", "flat"])
+def test_a_search_leaves_the_callers_threads_as_they_were(engine, index):
+    before = torch.get_num_threads()
+    torch.set_num_threads(3)
+    try:
+        boxes = BoxUnion(engine.model.points[:1], np.zeros_like(engine.model.points[:1]), np.float32(0.2))
+        Engine(engine.model, index).index.propose(boxes, 5, None, exhaustive=False)
+        assert torch.get_num_threads() == 3
+    finally:
+        torch.set_num_threads(before)

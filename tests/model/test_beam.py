@@ -80,9 +80,10 @@ def test_with_predictions_off_beam_is_exact(facts, request):
 def test_an_unlimited_beam_finds_the_best_proofs(facts, request):
     scorer, query = scorer_of(graph_of(facts)), query_of(request)
     table, scored = link_table(scorer, facts), Beam(scorer, len(ENTITIES), floor=0).score(query)
+    proofs = scored.proofs(EVERYONE[scored.at(EVERYONE) > 0])
     for entity, score in enumerate(scored.at(EVERYONE)):
         assert score == pytest.approx(brute_force(query, entity, table), rel=1e-3, abs=1e-6)
-        proof = list(scored.proof(entity)) if score else []
+        proof = proofs[entity] if score else []
         for *fact, probability in proof:
             assert probability == pytest.approx(table[tuple(fact)], rel=1e-3)
             assert (probability == 1) == (table[tuple(fact)] == 1)
@@ -132,8 +133,9 @@ def test_on_a_large_graph_evidence_still_gives_the_score(monkeypatch):
     hop = Projection(0, union(map(Anchor, range(8))))
     for query in (Projection(2, hop), intersection([union([hop, Projection(1, hop)]), Projection(3, hop)])):
         scored, sample = Beam(narrow).score(query), whole.everyone[::9]
+        proofs = scored.proofs(np.ascontiguousarray(sample))
         for entity, score in zip(sample, scored.at(sample), strict=True):
-            assert prod(step.probability for step in scored.proof(entity)) == pytest.approx(score, rel=1e-3)
+            assert prod(step.probability for step in proofs[entity]) == pytest.approx(score, rel=1e-3)
 
 
 def test_a_large_graph_reads_a_shortlist_but_an_intersection_scores_what_any_arm_found(monkeypatch):
@@ -144,3 +146,23 @@ def test_a_large_graph_reads_a_shortlist_but_an_intersection_scores_what_any_arm
     assert set(found.entities) == {entity for arm in arms for entity in narrow.score(arm).entities}
     assert found.scores.min() > 0
     assert found.entities[best_places(found.scores, 5)].tolist() == best_places(true.scores, 5).tolist()
+
+
+def test_every_entity_that_a_query_lists_is_predicted_from(monkeypatch):
+    scorer, _ = large_scorers(monkeypatch)
+    listed = [Anchor(entity) for entity in range(0, 400, 4)]
+    each = [Beam(scorer).score(Projection(0, anchor)).at(scorer.everyone) for anchor in listed]
+    together = Beam(scorer).score(Projection(0, union(listed))).at(scorer.everyone)
+    assert together == pytest.approx(np.max(each, 0), rel=1e-3)
+
+
+def test_of_equally_sure_sources_a_hop_predicts_from_those_that_lack_the_relation():
+    members = [(0, 0, member) for member in range(1, 41)]
+    homes = [(member, 1, 41 + member % 3) for member in range(1, 39)]  # the last two have none
+    graph = build_graph(np.array(members + homes, np.int32), 44, 2)
+    drawn = random_links(graph, 2, 8, np.random.default_rng(0))
+    firsts_are_missing = np.array([-3, 0, 2, 0, 0, 0, 0, 0, 0, 0], np.float32)
+    drawn = replace(drawn, weights=replace(drawn.weights, source=firsts_are_missing))
+    scored = Beam(LinkScorer(drawn, graph), width=2).score(Projection(2, Projection(0, Anchor(0))))
+    guessed = scored.entities[scored.scores < 1]
+    assert {proof[-1].source for proof in scored.proofs(guessed).values()} <= {39, 40}

@@ -16,9 +16,11 @@ from query2box.model.distance import Box, box_distance
 from query2box.model.errors import SettingError
 from query2box.model.manifest import Architecture
 from query2box.model.operators import empty_model
-from query2box.training.adam import RowAdam, RowGradients, summed
+from query2box.training import distances
+from query2box.training.adam import RowAdam
 from query2box.training.chains import chain_boxes, plain_chain_boxes
 from query2box.training.distances import candidate_distances, distance_device
+from query2box.training.gradients import RowGradients, summed
 from query2box.training.losses import alignment_loss, negative_sampling_loss, rival_mass, sampled_softmax_loss
 
 seeds, dims = st.integers(0, 2**20), st.integers(1, 70)
@@ -50,11 +52,14 @@ def test_fused_distances(seed, dim, width):
     assert_matches_plain_distances(candidate_distances, seed, dim, width)
 
 
-def test_a_gpu_is_used_only_where_triton_can_build(monkeypatch):
+def test_a_gpu_is_used_only_if_the_kernel_works_there(monkeypatch, capsys):
+    distances._rehearse(torch.device("cpu"))
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setenv("PATH", "")
-    monkeypatch.delenv("CC", raising=False)
+    monkeypatch.setattr(distances, "candidate_distances", lambda *given: 2 * candidate_distances(*given))
+    with pytest.raises(AssertionError, match="not close"):
+        distances._rehearse(torch.device("cpu"))
     assert distance_device("auto").type == "cpu"
+    assert "Using the CPU" in capsys.readouterr().err
     with pytest.raises(SettingError, match="C compiler"):
         distance_device("cuda")
 

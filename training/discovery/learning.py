@@ -7,13 +7,14 @@ import torch
 from torch import Tensor
 from torch.nn.functional import nll_loss
 
-from query2box.training.adam import RowAdam, RowGradients
+from query2box.training.adam import RowAdam
 from query2box.training.cores import all_cores
 from query2box.training.discovery.classifier import Classifier, pieces
 from query2box.training.discovery.corpus import Corpus
 from query2box.training.discovery.first_guess import first_guess
 from query2box.training.discovery.predictor import NEGATIVES, Predictor, discovery_loss
 from query2box.training.discovery.word_vectors import word_vectors
+from query2box.training.gradients import RowGradients
 from query2box.training.loop import Course, Loop
 from query2box.training.negatives import WeightedDraw
 from query2box.training.schedule import Schedule
