@@ -7,7 +7,7 @@ from urllib.parse import quote, unquote
 from query2box.model.vocabulary import Vocabulary
 
 _ABSOLUTE = re.compile(
-    r'[A-Za-z][A-Za-z0-9+.-]*:(?:[^\x00-\x20\x7f-\x9f\ufffe\uffff<>"{}|^`\\%]|%[0-9A-Fa-f]{2})*+'
+    r'[A-Za-z][A-Za-z0-9+.-]*:(?:[^\x00-\x20\x7f-\x9f\ufffe\uffff<>"{}|^`\\%]++|%[0-9A-Fa-f]{2})*+'
 )
 _UNSAFE = re.compile(r"[^\w.~!$&'()*+,;=@/-]")  # ":" is, so that no encoded id can be taken for an IRI
 

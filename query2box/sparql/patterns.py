@@ -6,10 +6,9 @@ from typing import Any
 
 from rdflib.term import BNode, URIRef, Variable
 
-from query2box.model.errors import quoted
 from query2box.model.limits import check_deadline
 from query2box.sparql.errors import invalid, unsupported
-from query2box.sparql.syntax import FILTER_MEND
+from query2box.sparql.tokens import FILTER_MEND
 
 Unknown = Variable | BNode  # a blank node is a variable that cannot be selected
 Unknowns = frozenset[Unknown]
@@ -92,8 +91,8 @@ def named(variable: Unknown) -> str:
 
 
 class PatternReader:
-    def __init__(self, prefixes: Any) -> None:
-        self._prefixes = {declared.prefix or "": str(declared.iri) for declared in prefixes}
+    def __init__(self, iris: dict[str, list[str]]) -> None:
+        self._iris = iris  # what each number in the tree stands for
         self._mentioned: list[Unknown] = []  # every use of a variable so far, in scope or not
 
     def group(self, group: Any, given: Unknowns = frozenset()) -> list[Pattern]:
@@ -127,7 +126,7 @@ class PatternReader:
         if any(len(row) != 1 for row in rows):
             raise invalid(f"Each row of VALUES ({named(block.var[0])}) must hold one entity.")
         self._mentioned += block.var
-        return Values(block.var[0], [self._iri(iri) for (iri,) in rows])
+        return Values(block.var[0], [iri for (term,) in rows for iri in self._listed(term)])
 
     def _minus(self, group: Any, before: list[Pattern], given: Unknowns) -> list[Without]:
         first = len(self._mentioned)
@@ -159,13 +158,12 @@ class PatternReader:
         return self._iri(term)
 
     def _iri(self, term: Any) -> URIRef:
-        if isinstance(term, URIRef):
-            return term
-        if term.name != "pname":
-            raise unsupported("A literal")
-        if (prefix := term.prefix or "") not in self._prefixes:
-            raise invalid(f"No PREFIX declares {quoted(prefix + ':')}. Add one, or write the id as <id>.")
-        return URIRef(self._prefixes[prefix] + (term.localname or "").replace("\\", ""))
+        return URIRef(self._listed(term)[0])
+
+    def _listed(self, term: Any) -> list[str]:
+        if not isinstance(term, URIRef):
+            raise unsupported("A term that is not an IRI", "Facts link entities, each written <id>.")
+        return self._iris.get(str(term), [str(term)])  # the parser itself spells out `a`
 
     def _path(self, path: Any) -> Path:
         if isinstance(path, Variable):
@@ -180,9 +178,9 @@ class PatternReader:
             return backwards(self._element(element.part))
         if element.mod:
             raise unsupported(f"The property path modifier {element.mod}", "Spell the hops out: <p>|<p>/<p>.")
-        match getattr(element.part, "name", "pname"):
-            case "pname":
-                return Step(str(self._iri(element.part)))
+        if isinstance(element.part, URIRef):
+            return Step(self._listed(element.part)[0])
+        match element.part.name:
             case "PathAlternative":
                 return self._path(element.part)
             case "PathNegatedPropertySet":

@@ -30,8 +30,7 @@ def select(engine: Engine, text: str, **options: Any) -> Selection:
     try:
         variable, columns, limit, request = _translate(engine, text, options)
     except RecursionError:
-        message = "The query is nested too deeply, or has too many patterns in a row. Group them with { }."
-        raise QueryError("too_deep", message, "query") from None
+        raise QueryError("too_deep", "The query is nested too deeply.", "query") from None
     try:
         result = _answer(engine, request, limit)
     except QueryError as error:  # a place among nodes that the user never wrote would only mislead
@@ -44,8 +43,8 @@ def select(engine: Engine, text: str, **options: Any) -> Selection:
 def _translate(
     engine: Engine, text: str, options: dict[str, Any]
 ) -> tuple[Variable, list[Variable], int | None, QueryRequest]:
-    prefixes, tree = parse(text, engine.limits)
-    reader = PatternReader(prefixes)
+    tree, iris = parse(text, engine.limits)
+    reader = PatternReader(iris)
     patterns = reader.group(tree.where)
     if tree.valuesClause is not None:
         patterns.append(reader.values(tree.valuesClause))

@@ -1,138 +1,117 @@
-"""From text to rdflib's parse tree. Only its parser is used, so nothing is ever fetched or evaluated.
+"""From tokens to rdflib's parse tree. Only its parser is used, so nothing is ever fetched or evaluated.
 
-That parser is slow, recursive and not safe for threads. So a quick scan comes first, which bounds the text
-and refuses what a single word gives away.
+That parser is slow, recursive and not safe for threads. So it reads only the query's outline, in which a
+number stands for each name, or for a whole list of VALUES. Queries that differ only in names share a tree.
 """
 
-import re
-import sys
 import threading
 from bisect import bisect_right
-from collections.abc import Iterator
-from itertools import accumulate, islice
-from typing import Any
+from functools import lru_cache
+from itertools import accumulate
+from typing import Any, NamedTuple
 
 from pyparsing import ParseBaseException
 from rdflib.plugins.sparql import parser
 
 from query2box.model.errors import QueryError, quoted
 from query2box.model.limits import Limits, check_deadline
-from query2box.sparql.errors import invalid, unsupported
+from query2box.sparql.errors import invalid
+from query2box.sparql.tokens import Token, is_number, place, scan
 
-_LETTER = r"0-9A-Za-z_\x80-\U0010ffff"
-_TOKEN = re.compile(
-    rf"""(?P<gap> (?: [ \t\r\n]+ | \#[^\r\n]* )*+ )
-    (?P<token> <[^<>\x00-\x20]*+>
-      | (?: [{_LETTER}][{_LETTER}.-]{{0,99}} )? : (?: [{_LETTER}:.%-] | \\. )*+
-      | (?P<variable> [?$][{_LETTER}]+ )
-      | (?P<word> [{_LETTER}]+ | ["'] )
-      | . | \Z )""",
-    re.VERBOSE,
-)
-_ESCAPE = re.compile(r"\\u([0-9A-Fa-f]{4})|\\U([0-9A-Fa-f]{8})")
-_TOKENS_AN_OPERATOR = 16
 _LONGEST_PREFIX = 1000
-
-_WORDS = {"A", "DISTINCT", "EXISTS", "FILTER", "LIMIT", "MINUS", "NOT", "PREFIX", "REDUCED", "SELECT"}
-_WORDS |= {"UNION", "VALUES", "WHERE"}
-_UPDATES = ("INSERT", "DELETE", "LOAD", "CLEAR", "DROP", "CREATE", "ADD", "MOVE", "COPY", "WITH")
-_MENDS = {
-    **dict.fromkeys(["ASK", "CONSTRUCT", "DESCRIBE"], "Use SELECT."),
-    **dict.fromkeys(["FROM", "GRAPH", "SERVICE"], "A model is one graph, and nothing is fetched."),
-    **dict.fromkeys(_UPDATES, "A model is read-only: train on the new facts."),
-    **dict.fromkeys(["GROUP BY", "HAVING", "OPTIONAL", "AS"], "An answer is one entity."),
-    "ORDER BY": "Known answers come in order of id, and predictions best first.",
-    "OFFSET": "Leave out LIMIT too, to get every known answer at once.",
-    "BASE": "Use PREFIX.",
-    "BIND": "Use VALUES.",
-    "UNDEF": "List entities in VALUES.",
-}
-_FEATURES = {feature.split()[0]: feature for feature in _MENDS}
-FILTER_MEND = "Only FILTER NOT EXISTS is. To leave entities out, write MINUS { VALUES ?x { <id> } }."
+_LONGEST_KEPT = 1000  # characters in an outline whose tree is kept
+_PATTERNS_IN_A_ROW = 8
 
 _parsing = threading.Lock()
 for _rule in (parser.IRIREF, parser.Var):  # one is tried at nearly every token: a place to stop a long parse
     _rule.set_debug_actions(lambda *_: check_deadline(), lambda *_: None, lambda *_: None)
 
 
-def parse(text: str, limits: Limits) -> tuple[Any, Any]:
-    """The prefix declarations and the SELECT query."""
-    text = _ESCAPE.sub(_unescaped, text)
-    if re.search(r"[\ud800-\udfff]", text):
-        raise invalid("The query is not valid Unicode.")
-    tokens = _scan(text, limits)
-    _check_words(tokens)
-    pieces = list(map(_piece, tokens))
-    while not _parsing.acquire(timeout=0.002):
-        check_deadline()
+class Parsed(NamedTuple):
+    tree: Any  # the SELECT query; it is shared, so it must not be changed
+    iris: dict[str, list[str]]  # by the numbers that stand for them in the tree
+
+
+def parse(text: str, limits: Limits) -> Parsed:
+    tokens = scan(text, limits)
+    pieces, names = _outline(tokens)
+    outline = "".join(pieces)
     try:
-        prefixes, select = parser.Query.parse_string("".join(pieces), parse_all=True)
+        declarations, tree = (_kept_tree if len(outline) <= _LONGEST_KEPT else _tree)(outline)
     except ParseBaseException as error:
         ends = list(accumulate(map(len, pieces)))
         token = tokens[min(bisect_right(ends, error.loc), len(tokens) - 1)]
         mend = "The form is SELECT ?x WHERE { <id> <relation> ?x . ?x <relation> <id> }."
-        raise invalid(f"This is not valid SPARQL, from {_place(token)}. {mend}") from None
+        raise invalid(f"This is not valid SPARQL, from {place(token)}. {mend}") from None
+    prefixes = {each.prefix or "": _iri(names[int(each.iri)][0], {}) for each in declarations}
+    if any(len(iri) > _LONGEST_PREFIX for iri in prefixes.values()):  # each use makes a copy
+        raise QueryError("query_too_long", f"A PREFIX may have {_LONGEST_PREFIX:,} characters.", "query")
+    return Parsed(tree, {str(i): [_iri(name, prefixes) for name in run] for i, run in enumerate(names)})
+
+
+def _tree(outline: str) -> Any:
+    while not _parsing.acquire(timeout=0.002):
+        check_deadline()
+    try:
+        return parser.Query.parse_string(outline, parse_all=True)
     except UnboundLocalError as error:  # pyparsing's slip, when the stack runs out in a rule that we watch
         raise RecursionError from error
     finally:
         _parsing.release()
-    if any(len(declared.iri) > _LONGEST_PREFIX for declared in prefixes):  # each use makes a copy
-        raise QueryError("query_too_long", f"A PREFIX may have {_LONGEST_PREFIX:,} characters.", "query")
-    return prefixes, select
 
 
-def _unescaped(escape: re.Match[str]) -> str:
-    """rdflib's own step would read a short escape and the four characters after it as a long one."""
-    code = int(escape[1] or escape[2], 16)
-    if code > sys.maxunicode:
-        raise invalid(f"{escape[0]} is not a Unicode character.")
-    return chr(code)
+_kept_tree = lru_cache(128)(_tree)
 
 
-def _scan(text: str, limits: Limits) -> list[re.Match[str]]:
-    """The last token is the empty one at the end."""
-    most = limits.max_anchors + _TOKENS_AN_OPERATOR * limits.max_operators
-    tokens = list(islice(_TOKEN.finditer(text), most + 1))
-    if tokens[-1]["token"]:
-        message = f"A SPARQL query may hold {most:,} names, words and signs. Ask it in parts."
-        raise QueryError("query_too_long", message, "query")
-    return tokens
+def _outline(tokens: list[Token]) -> tuple[list[str], list[list[Token]]]:
+    """A piece of text for each token, and the names that each number in that text stands for."""
+    kinds = ["name" if _is_name(token) else token["token"].upper() for token in tokens]
+    pieces: list[str] = []
+    names: list[list[Token]] = []
+    in_values, in_row, patterns = False, False, 0
+    for at, (token, kind) in enumerate(zip(tokens, kinds, strict=True)):
+        if kind != "name" or kinds[at - 1] == "PREFIX":
+            in_values = kind == "VALUES" or (in_values and kind != "}")
+            in_row = kind == "(" or (in_row and kind != ")")
+            pieces.append(_piece(token))
+        elif in_values and not in_row and kinds[at - 1] == "name":
+            names[-1].append(token)
+            pieces.append("")
+        elif in_values and kinds[at - 4 : at + 2] == ["(", "name", ")", "(", "name", ")"]:
+            names[-1].append(token)
+            pieces[-2:] = "", "", ""
+        else:
+            pieces.append(f" <{len(names)}>")
+            names.append([token])
+        # The parser recurses for each pattern in a row. An empty group ends the row, and changes no answer.
+        if kinds[at - 1] == "." and (kind in ("name", "[") or token["variable"] or token["prefix"] == "_"):
+            patterns += 1
+            pieces[-2] += "" if patterns % _PATTERNS_IN_A_ROW else "{}"
+    return pieces, names
 
 
-def _check_words(tokens: list[re.Match[str]]) -> None:
-    texts = [token["token"].upper() for token in tokens]
-    for at, (token, word) in enumerate(zip(tokens, texts, strict=True)):
-        if word == "FILTER" and next(_unbracketed(texts, at + 1)) != "NOT":
-            raise unsupported(f"FILTER with an expression, at {_place(token)},", FILTER_MEND)
-        if not token["word"] or word in _WORDS or (_is_number(word) and texts[at - 1] == "LIMIT"):
-            continue
-        if feature := _FEATURES.get(word):
-            raise unsupported(feature, _MENDS[feature])
-        if word[0] in "\"'0123456789" or word in ("TRUE", "FALSE"):
-            raise unsupported(f"A literal, at {_place(token)},", "Facts link entities, each written <id>.")
-        if texts[at + 1] == "(":
-            raise unsupported(f"The function or aggregate {word[:50]}")
-        raise invalid(f"This is not valid SPARQL, at {_place(token)}. An id is written <id>.")
+def _is_name(token: Token) -> bool:
+    """A well-formed IRI or prefixed name. The parser is left to refuse the others."""
+    prefix, local = token.group("prefix", "local")
+    if local is None:
+        return bool(token["iri"])
+    return bool(
+        (not prefix or parser.PN_PREFIX.re.fullmatch(prefix))
+        and (not local or parser.PN_LOCAL.re.fullmatch(local))
+    )
 
 
-def _unbracketed(texts: list[str], start: int) -> Iterator[str]:
-    return (texts[at] for at in range(start, len(texts)) if texts[at] != "(")
-
-
-def _is_number(word: str) -> bool:
-    return word.isascii() and word.isdigit()
-
-
-def _piece(token: re.Match[str]) -> str:
+def _piece(token: Token) -> str:
     """The parser rereads a gap for each rule that it tries, and takes the ? of `<p>?x` for a path's."""
     text = token["token"]
-    if _is_number(text):  # Python refuses to convert thousands of digits, and a LIMIT of 18 limits nothing
+    if is_number(text):  # Python refuses to convert thousands of digits, and a LIMIT of 18 limits nothing
         text = text.lstrip("0")[:18] or "0"
     return f" {text}" if token["gap"] or token["variable"] else text
 
 
-def _place(token: re.Match[str]) -> str:
-    text, start = token.string, token.start("token")
-    line, column = text.count("\n", 0, start) + 1, start - text.rfind("\n", 0, start)
-    ahead = text[start : start + 40].partition("\n")[0].rstrip()
-    return f"line {line}, column {column} ({quoted(ahead) if ahead else 'the end'})"
+def _iri(name: Token, prefixes: dict[str, str]) -> str:
+    if name["iri"]:
+        return name["iri"][1:-1]
+    if (prefix := name["prefix"] or "") not in prefixes:
+        raise invalid(f"No PREFIX declares {quoted(prefix + ':')}. Add one, or write the id as <id>.")
+    return prefixes[prefix] + name["local"].replace("\\", "")

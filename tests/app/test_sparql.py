@@ -6,9 +6,10 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from types import SimpleNamespace
+from xml.etree import ElementTree
 
 import pytest
-from pyoxigraph import QueryResultsFormat, parse_query_results
+from pyoxigraph import Literal, NamedNode, QueryResultsFormat, parse_query_results
 from SPARQLWrapper import CSV, JSON, POST, POSTDIRECTLY, SPARQLWrapper
 from SPARQLWrapper.SPARQLExceptions import QueryBadFormed
 
@@ -22,6 +23,7 @@ from tests.app.untrained import write_untrained
 from tests.made_up import read_rows
 
 pytestmark = pytest.mark.anyio
+DOUBLE = NamedNode("http://www.w3.org/2001/XMLSchema#double")
 RESIDENTS = "SELECT ?x WHERE { ?x <lives_in> <city1> }"
 
 
@@ -203,6 +205,8 @@ def test_what_is_outside_the_subset_is_refused_by_name(engine, text, name):
         ("SELECT ?x { ?x <lives_in> city1 }", 400, "<id>"),
         ("SELECT ?x { ?x ex:lives_in <city1> }", 400, "'ex:'"),
         ("SELECT ?x { VALUES (?x) { (<city1> <city2>) } }", 400, "one entity"),
+        ("SELECT ?x { VALUES (?x) { (<city1>) (<city2> <city3>) } }", 400, "one entity"),
+        ("SELECT ?x { VALUES ?x { <city1> <city|2> } }", 400, "not valid SPARQL"),
         ("SELECT ?x { ?x <lives_in> <Zurich> }", 422, "Did you mean 'city0'"),
         pytest.param("SELECT ?x " + "{" * 500 + "}" * 500, 422, "nested too deeply", id="deep"),
         pytest.param(f"PREFIX : <{'a' * 1001}> {RESIDENTS}", 422, "A PREFIX may", id="prefix"),
@@ -228,19 +232,32 @@ async def test_parameters_keys_and_limits_hold(connect):
 
 def test_a_clear_error_comes_wherever_the_parsers_stack_runs_out(engine):
     def ask(frames):
-        return ask(frames - 1) if frames else engine.sparql(f"SELECT ?x {{ {'?x <knows> <007> .' * 100} }}")
+        return (
+            ask(frames - 1) if frames else engine.sparql(f"SELECT ?x {'{ ?x <knows> <007> ' * 50}{'}' * 50}")
+        )
 
     for frames in range(800, 815):
-        with pytest.raises(QueryError, match="too many patterns in a row"):
+        with pytest.raises(QueryError, match="nested too deeply"):
             ask(frames)
+
+
+def test_hundreds_of_patterns_may_stand_in_a_row(engine, residents):
+    assert engine.sparql(f"SELECT ?x {{ {'?x <lives_in> <city1> .' * 200} }}").ids == residents
+
+
+def test_queries_of_one_outline_keep_their_own_names(engine):
+    for prefix, one, other in [("city", 1, 2), ("person", 1, 2), ("city", 3, 4)]:
+        for values in [f"?x {{ :{one} <{prefix}{other}> }}", f"(?x) {{ (:{one}) (:{other}) (:{one}) }}"]:
+            text = f"PREFIX : <{prefix}> SELECT ?x {{ VALUES {values} }}"
+            assert engine.sparql(text).ids == [f"{prefix}{one}", f"{prefix}{other}"]
 
 
 def test_a_parse_stops_at_the_deadline_and_threads_take_turns():
     with deadline(time.monotonic() - 1), pytest.raises(TimeLimitError):
-        parse(RESIDENTS, Limits())
+        parse("SELECT ?late { ?late <p> <q> }", Limits())
     texts = [f"SELECT ?x{number} {{ ?x <p>/^<q> [] }}" for number in range(16)]
     with ThreadPoolExecutor(4) as threads:
-        trees = list(threads.map(lambda text: parse(text, Limits())[1], texts))
+        trees = list(threads.map(lambda text: parse(text, Limits()).tree, texts))
     assert [str(tree.projection[0].var) for tree in trees] == [f"x{number}" for number in range(16)]
 
 
@@ -260,15 +277,14 @@ async def test_odd_ids_survive_each_format_and_are_no_formulas(connect, tmp_path
     _, *rows = csv.reader(io.StringIO((await client.post("/sparql?format=csv", content=text)).text))
     assert [to_id(cell) for (cell,) in rows] == ids
     assert not [cell for (cell,) in rows if cell[0] in "=+-@"]
+    page = ElementTree.fromstring((await client.post("/sparql?format=xml", content=text)).content)
+    assert [to_id(uri.text) for uri in page.iterfind(".//{*}uri")] == ids
     assert column(await client.post("/sparql", content="SELECT ?x { VALUES ?x { <http://e.org/a%20b> } }"))
 
 
 @pytest.mark.parametrize("format", ["json", "xml", "tsv"])
 async def test_another_implementation_reads_the_results(client, format):
-    text = "SELECT ?x ?known { VALUES ?x { <http://e.org/São_Paulo> } }"
+    text = "SELECT ?x ?known ?probability { VALUES ?x { <http://e.org/São_Paulo> } }"
     response = await client.post("/sparql", data={"query": text, "format": format})
     (row,) = parse_query_results(response.content, QueryResultsFormat.from_extension(format))
-    assert [str(term) for term in row] == [
-        "<http://e.org/São_Paulo>",
-        '"true"^^<http://www.w3.org/2001/XMLSchema#boolean>',
-    ]
+    assert list(row) == [NamedNode("http://e.org/São_Paulo"), Literal(True), Literal("1.0", datatype=DOUBLE)]
