@@ -7,19 +7,15 @@ from functools import partial
 
 from fastapi import Request
 from starlette.requests import ClientDisconnect
-from starlette.types import ASGIApp, Receive, Scope, Send
 
 from query2box.app.errors import RETRY_SOON, RefusalError
 from query2box.app.grouping import Groups, Outcome
-from query2box.app.guard import PUBLIC_PATHS
 from query2box.app.metrics import WAITING
 from query2box.app.runner import Runner
 from query2box.app.settings import Settings
 
 _LARGE_BODIES = 64  # so many of the largest size may be on their way in at once
 _SMALL_BODY = 2**16  # always read, so that stalled uploads cannot lock out ordinary queries
-_REFUSALS_A_SECOND = 400
-_LONGEST_PAUSE = 0.25  # seconds
 
 
 class Admission:
@@ -31,17 +27,24 @@ class Admission:
         self._waiting = self._bytes_arriving = 0
 
     @property
-    def full(self) -> bool:
-        return self._waiting >= self._settings.max_queue and self._turns.locked()
+    def is_busy(self) -> bool:
+        """Whether a new request would have to wait."""
+        return self._turns.locked()
 
-    async def run(
-        self, request: Request, work: Callable[[bytes], bytes], max_body: int | None = None
-    ) -> bytes:
+    @property
+    def room(self) -> int:
+        """For more requests to wait."""
+        return self._settings.max_queue - self._waiting
+
+    async def run(self, request: Request, work: Callable[[bytes], bytes], is_batch: bool = False) -> bytes:
         """Turn the request's body into the reply's. A request takes no place until it has all arrived."""
         ends = time.monotonic() + self._settings.time_limit
-        body = await self._read(request, max_body or self._settings.max_body)
+        body = await self._read(
+            request, self._settings.max_batch_body if is_batch else self._settings.max_body
+        )
         await self._take_turn(request, ends)
-        may_block = self._waiting < self._settings.max_queue / 2 and len(body) <= _SMALL_BODY
+        # A batch that is cut short replies with what it has, so it cannot be tried on the loop first.
+        may_block = not is_batch and len(body) <= _SMALL_BODY and self._waiting < self._settings.max_queue / 2
         try:
             return await self._runner.run(partial(work, body), ends, may_block)
         finally:
@@ -76,7 +79,7 @@ class Admission:
                     if len(body) > most:
                         raise _too_large(most)
                     if len(body) > _SMALL_BODY and self._bytes_arriving > room:
-                        raise _overloaded()
+                        raise overloaded()
         except TimeoutError:
             message = "The request's body did not arrive within the time limit."
             raise RefusalError(408, "body_timeout", message, {"Connection": "close"}) from None
@@ -87,17 +90,17 @@ class Admission:
         return bytes(body)
 
     async def _take_turn(self, request: Request, ends: float) -> None:
-        if not self._turns.locked():
+        if not self.is_busy:
             await self._turns.acquire()
             return
-        if self.full:
-            raise _overloaded()
+        if not self.room:
+            raise overloaded()
         self._count_waiting(+1)
         try:
             async with asyncio.timeout(ends - time.monotonic()):
                 await self._turns.acquire()
         except TimeoutError:
-            raise _overloaded() from None
+            raise overloaded() from None
         finally:
             self._count_waiting(-1)
         if await request.is_disconnected():
@@ -109,38 +112,11 @@ class Admission:
         WAITING.set(self._waiting)
 
 
-class LoadShedder:
-    """Refusals and answers share one interpreter, so refusals must be cheap, and few.
-
-    This comes before routing and reading. It also paces its refusals, as clients that retry at once
-    would otherwise keep the worker busy with nothing else.
-    """
-
-    def __init__(self, app: ASGIApp, admission: Admission) -> None:
-        self._app, self._admission = app, admission
-        self._refusal = _overloaded().response()
-        self._pausing = 0
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http" and self._admission.full and scope["path"] not in PUBLIC_PATHS:
-            await self._pause()
-            await self._refusal(scope, receive, send)
-        else:
-            await self._app(scope, receive, send)
-
-    async def _pause(self) -> None:
-        self._pausing += 1
-        try:
-            await asyncio.sleep(min(self._pausing / _REFUSALS_A_SECOND, _LONGEST_PAUSE))
-        finally:
-            self._pausing -= 1
-
-
 def _too_large(most: int) -> RefusalError:
     return RefusalError(413, "body_too_large", f"A request's body may be at most {most:,} bytes.")
 
 
-def _overloaded() -> RefusalError:
+def overloaded() -> RefusalError:
     return RefusalError(503, "overloaded", "The service is too busy. Try again shortly.", RETRY_SOON)
 
 

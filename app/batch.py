@@ -9,11 +9,14 @@ from query2box.app.errors import ErrorReply
 from query2box.app.grouping import Outcome
 from query2box.app.serialising import as_json
 from query2box.model.engine import Engine
-from query2box.model.errors import QueryError, attempt, quoted
+from query2box.model.errors import QueryError, TimeLimitError, attempt, quoted
 from query2box.model.replies import QueryResult
 from query2box.model.request import QueryRequest, parse_json, parse_request
 
 _SHAPE = 'A batch is {"requests": [...]}, with a body of POST /query in each slot.'
+_LONGEST_REPLY = 2**28  # bytes
+_OUT_OF_TIME = QueryError("time_limit", "The batch ran out of time before this was answered. Send it again.")
+_OUT_OF_ROOM = QueryError("reply_too_large", "The batch's reply was full before this. Send it again.")
 
 
 class BatchResult(BaseModel):
@@ -21,8 +24,20 @@ class BatchResult(BaseModel):
 
 
 def answer_batch(engine: Engine, body: bytes, most: int) -> bytes:
-    outcomes = _answer_each(engine, _requests(parse_json(body), most), parse_request)
-    slots = [as_json(ErrorReply.of(slot)) if isinstance(slot, QueryError) else slot for slot in outcomes]
+    """Whatever is answered in time is kept, and each slot after that says why it is not."""
+    requests = _requests(parse_json(body), most)
+    slots: list[bytes] = []
+    size, cause = 0, _OUT_OF_ROOM
+    try:
+        for outcome in _answer_each(engine, requests, parse_request):
+            slots.append(_slot(outcome))
+            if (size := size + len(slots[-1])) > _LONGEST_REPLY:
+                break
+    except TimeLimitError:
+        if not slots:
+            raise
+        cause = _OUT_OF_TIME
+    slots += [_slot(cause)] * (len(requests) - len(slots))
     return b'{"results":[%b]}' % b",".join(slots)
 
 
@@ -34,6 +49,10 @@ def answer_group(engine: Engine, bodies: list[bytes]) -> list[Outcome]:
 def _answer_each(engine: Engine, items: list[Any], parse: Callable[[Any], QueryRequest]) -> Iterator[Outcome]:
     for outcome in engine.replies(attempt(parse, item) for item in items):
         yield outcome if isinstance(outcome, QueryError) else as_json(outcome)
+
+
+def _slot(outcome: Outcome) -> bytes:
+    return as_json(ErrorReply.of(outcome)) if isinstance(outcome, QueryError) else outcome
 
 
 def _requests(batch: Any, most: int) -> list[Any]:

@@ -7,6 +7,8 @@ from contextlib import ExitStack, contextmanager
 
 from query2box.model.errors import SettingError, quoted
 
+_UNREAD_REPLY = 75_000  # milliseconds; a client that stops reading would otherwise keep its reply in memory
+
 
 def bind(host: str, port: int) -> socket.socket:
     """Bound but not listening, so that connections are refused until the model is ready."""
@@ -15,6 +17,8 @@ def bind(host: str, port: int) -> socket.socket:
         family, kind, protocol, _, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
         listener = on_failure.enter_context(socket.socket(family, kind, protocol))
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        if hasattr(socket, "TCP_USER_TIMEOUT"):  # Linux, where each connection inherits it
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, _UNREAD_REPLY)
         listener.bind(address)
         on_failure.pop_all()
     return listener

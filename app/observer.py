@@ -1,4 +1,4 @@
-"""Every request gets an id, a line in the log and a count, whatever becomes of it."""
+"""A request that reaches the application gets an id, a line in the log and a count, whatever its fate."""
 
 import logging
 import os
@@ -61,10 +61,15 @@ def _record(scope: Scope, request_id: str, status: int, seconds: float) -> None:
         "request",
         request_id=request_id,
         method=scope["method"],
-        path=scope["path"][:200],  # without the query string, where a client may have put its key
+        path=_without_data(scope["path"]),
         status=status,
         ms=round(1000 * seconds, 3),
     )
+
+
+def _without_data(path: str) -> str:
+    """An id may be private. The query string, where a client may have put its key, is no part of `path`."""
+    return "/entities/{id}" if path.startswith("/entities/") else path[:200]
 
 
 @cache

@@ -36,13 +36,6 @@ class Health(BaseModel):
     status: Literal["ok"] = "ok"
 
 
-class _DirectRoute(APIRoute):
-    """For an endpoint that takes only the request: it is documented, but skips FastAPI's resolver."""
-
-    def get_route_handler(self) -> Callable[..., Any]:
-        return self.endpoint
-
-
 class _AnyText(PathConvertor):
     regex = "(?s:.*)"  # `path` stops at a line break
 
@@ -60,12 +53,13 @@ Limit = Annotated[int, Query(ge=1, le=1000, description="At most this many.")]
 
 
 async def reply(request: Request, work: Callable[[Engine, bytes], object]) -> Response:
-    """The reply is serialised here, once, and off the event loop. FastAPI would validate it again first."""
+    """The reply is serialised here, as part of the work. FastAPI would validate it again first."""
     service: Service = request.app.state.service
     content = await service.admission.run(request, lambda body: as_json(work(service.model.engine, body)))
     return Response(content, media_type="application/json")
 
 
+@router.post("/query", response_model=QueryResult)
 async def query(request: Request) -> Response:
     """Answer a query: a DAG of entity, project, intersect, union and not."""
     service: Service = request.app.state.service
@@ -77,30 +71,19 @@ async def query(request: Request) -> Response:
     return Response(content, media_type="application/json")
 
 
-router.add_api_route(
-    "/query", query, methods=["POST"], response_model=QueryResult, route_class_override=_DirectRoute
-)
 QUERY_ROUTE = cast(APIRoute, router.routes[-1])
 
 
+@router.post("/query/batch", response_model=BatchResult)
 async def query_batch(request: Request) -> Response:
     """Answer many queries, faster than one by one. A bad request gets an error in its own slot."""
     service: Service = request.app.state.service
     content = await service.admission.run(
         request,
         lambda body: answer_batch(service.model.engine, body, service.settings.max_batch),
-        service.settings.max_batch_body,
+        is_batch=True,
     )
     return Response(content, media_type="application/json")
-
-
-router.add_api_route(
-    "/query/batch",
-    query_batch,
-    methods=["POST"],
-    response_model=BatchResult,
-    route_class_override=_DirectRoute,
-)
 
 
 @router.get("/entities", response_model=EntityList)

@@ -5,11 +5,11 @@ from typing import get_args
 from urllib.parse import parse_qsl
 
 from fastapi import APIRouter, Request, Response
-from pydantic_core import to_json
 
 from query2box.app.errors import RefusalError
 from query2box.app.routes import Service
 from query2box.app.routes import router as main_router
+from query2box.app.serialising import as_json
 from query2box.model.errors import QueryError, quoted
 from query2box.model.request import Method, QueryRequest
 from query2box.sparql import REPLY_TYPE
@@ -50,7 +50,7 @@ async def sparql(request: Request) -> Response:
         parameters = _parameters(request, body)
         format = _format(parameters.get("format"), request.headers.get("accept") or "*/*")
         selection = select(service.model.engine, parameters["query"], method=parameters.get("method"))
-        return to_json(selection.result) if format == "reply" else serialise(selection, format)
+        return as_json(selection.result) if format == "reply" else serialise(selection, format)
 
     try:
         content = await service.admission.run(request, answer)

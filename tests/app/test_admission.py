@@ -1,13 +1,19 @@
 import asyncio
 import json
+import re
+import socket
 import threading
 from contextlib import asynccontextmanager
 
 import pytest
 from fastapi import Request
+from uvicorn.config import Config
+from uvicorn.server import ServerState
 
+from benchmarks.load import raw_request
 from query2box.app import grouping, routes
 from query2box.app.errors import RefusalError
+from query2box.app.protocol import Protocol
 from query2box.model.limits import check_deadline
 from tests.app.exchanges import BODY, error_of
 
@@ -49,7 +55,7 @@ async def test_a_full_queue_refuses_queries_and_answers_probes(connect):
     async with busy(client):
         waiting = [asyncio.create_task(client.post("/query", json=BODY)) for _ in range(2)]
         async with asyncio.timeout(120):
-            while not client.app.state.service.admission.full:
+            while client.app.state.service.admission.room:
                 await asyncio.sleep(0.001)
         refused = await client.post("/query", json=BODY)
         assert error_of(refused, 503)["code"] == "overloaded"
@@ -58,6 +64,39 @@ async def test_a_full_queue_refuses_queries_and_answers_probes(connect):
         assert "query2box_waiting_requests 2.0" in (await client.get("/metrics")).text
     assert [(await request).status_code for request in waiting] == [200, 200]
     assert (await client.post("/query", json=BODY)).status_code == 200
+
+
+async def replies_on_the_wire(client, sent, **options):
+    """All that the service writes on one connection, until it closes it."""
+    config = Config(client.app, log_config=None, proxy_headers=False, **options)
+    ours, theirs = socket.socketpair()
+    protocol = Protocol(config, ServerState(), {})
+    await asyncio.get_running_loop().connect_accepted_socket(lambda: protocol, theirs)
+    with ours:
+        ours.settimeout(120)
+        ours.sendall(sent)
+        return await asyncio.to_thread(lambda: b"".join(iter(lambda: ours.recv(2**16), b"")))
+
+
+async def test_a_flood_is_refused_before_the_application_and_in_order(connect):
+    client = connect(threads=1, max_queue=0, time_limit=120, cors_origins="https://page.example")
+    query, probe = raw_request(json.dumps(BODY).encode()), b"GET /readyz HTTP/1.1\r\n\r\n"
+    last = query.replace(b"Host", b"Connection: close\r\nHost")
+    async with busy(client):
+        flood = await replies_on_the_wire(client, query * 99 + last)
+        mixed = await replies_on_the_wire(client, query + probe + last)
+        browser = await replies_on_the_wire(
+            client, last.replace(b"Host", b"Origin: https://page.example\r\nHost")
+        )
+    assert flood.count(b"retry-after: 1") == flood.count(b'"code":"overloaded"') == 100
+    assert b"x-request-id" not in flood
+    assert re.findall(rb"HTTP/1.1 (\d+)", mixed) == [b"503", b"200", b"503"]
+    assert b"access-control-allow-origin" in browser
+
+
+@pytest.mark.parametrize("sent", [b"", b"GET /livez HTTP/1.1\r\nHost:"])
+async def test_a_connection_that_sends_no_whole_head_is_closed(client, sent):
+    assert await replies_on_the_wire(client, sent, timeout_keep_alive=0.02) == b""
 
 
 async def test_no_work_is_done_for_a_client_that_left_the_queue(connect):
@@ -119,7 +158,7 @@ async def queued_behind_work(client, bodies):
     async with busy(client):
         waiting = [asyncio.create_task(client.post("/query", content=body)) for body in bodies]
         async with asyncio.timeout(120):
-            while not client.app.state.service.admission.full:
+            while client.app.state.service.admission.room:
                 await asyncio.sleep(0.001)
     return await asyncio.gather(*waiting)
 

@@ -1,7 +1,12 @@
 import json
+from itertools import count
+from math import inf
+from types import SimpleNamespace
 
 import pytest
 
+from query2box.app import batch
+from query2box.model import limits
 from query2box.model.request import parse_request
 from tests.app.exchanges import BODY, ENTITY, HOP, error_of
 from tests.strategies import intersect, negate, project, union
@@ -73,6 +78,28 @@ async def test_a_batch_has_its_own_limit_on_the_body(connect):
     error_of(await client.post("/query/batch", content=body.ljust(1001)), 413)
 
 
-async def test_the_time_limit_covers_the_whole_batch(connect):
+async def test_a_batch_with_nothing_answered_in_time_is_refused(connect):
     response = await connect(time_limit=1e-9).post("/query/batch", json={"requests": [7, BODY]})
     assert error_of(response, 503)["code"] == "time_limit"
+
+
+async def codes_of_five(client):
+    results = (await client.post("/query/batch", json={"requests": [BODY] * 5})).json()["results"]
+    return [slot["error"]["code"] if "error" in slot else len(slot["answers"]) for slot in results]
+
+
+async def test_a_batch_keeps_what_it_answered_in_time(client, monkeypatch):
+    written, as_json = count(1), batch.as_json
+
+    def stop_the_clock_after_two(reply):
+        if next(written) == 2:
+            monkeypatch.setattr(limits, "time", SimpleNamespace(monotonic=lambda: inf))
+        return as_json(reply)
+
+    monkeypatch.setattr(batch, "as_json", stop_the_clock_after_two)
+    assert await codes_of_five(client) == [10, 10, *["time_limit"] * 3]
+
+
+async def test_a_batchs_reply_is_bounded(client, monkeypatch):
+    monkeypatch.setattr(batch, "_LONGEST_REPLY", 1)
+    assert await codes_of_five(client) == [10, *["reply_too_large"] * 4]

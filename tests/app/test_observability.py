@@ -16,10 +16,16 @@ def read_log(caplog, capsys):
 
 
 async def test_a_request_is_one_line_under_its_id(client, read_log):
-    response = await client.get("/entities/a%0Ab%E2%80%A8%1B")
+    response = await client.get("/a%0Ab%E2%80%A8%1B")
     [line] = read_log()
     assert line["request_id"] == response.headers["x-request-id"]
-    assert (line["method"], line["path"], line["status"]) == ("GET", "/entities/a\nb\u2028\x1b", 404)
+    assert (line["method"], line["path"], line["status"]) == ("GET", "/a\nb\u2028\x1b", 404)
+
+
+async def test_the_log_names_no_entity(client, read_log):
+    await client.get("/entities/city0")
+    await client.get("/entities?q=city0")
+    assert [line["path"] for line in read_log()] == ["/entities/{id}", "/entities"]
 
 
 @pytest.mark.parametrize(("offered", "kept"), [("trace-1", True), ('a" b', False), ("x" * 129, False)])

@@ -55,6 +55,14 @@ def test_pipelined_and_chunked_queries_each_get_their_own_reply(service):
     assert [len(json.loads(reply.partition(b"\r\n\r\n")[2])["answers"]) for reply in replies] == [1, 2, 3]
 
 
+def test_an_offer_of_http2_is_ignored_and_loses_no_body(service):
+    offer = raw_request(CONTENT).replace(b"Host", b"Connection: Upgrade\r\nUpgrade: h2c\r\nHost")
+    last = raw_request(CONTENT).replace(b"Host", b"Connection: close\r\nHost")
+    with send(service, offer * 2 + last) as connection:
+        assert b"".join(iter(lambda: connection.recv(2**16), b"")).count(b"HTTP/1.1 200 OK") == 3
+    error_of(response_on(send(service, b"CONNECT localhost:1 HTTP/1.1\r\n\r\n")), 400)
+
+
 def test_endless_headers_are_cut_off(service):
     with send(service, b"GET /model HTTP/1.1\r\nCookie: ") as connection, pytest.raises(ConnectionError):  # noqa: PT012
         for _ in range(1000):
