@@ -6,6 +6,8 @@ import time
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
+from weakref import WeakKeyDictionary
 
 from query2box.app.copies import ModelCopies
 from query2box.app.logs import log
@@ -18,6 +20,8 @@ from query2box.model.request import parse_request
 
 _POLL_SECONDS = 0.5
 _RETRY_SECONDS = 60  # for causes that leave the files as they are, such as a full disk
+
+_examples: WeakKeyDictionary[Engine, dict[str, dict[str, Any]]] = WeakKeyDictionary()
 
 
 class LiveModel:
@@ -65,6 +69,13 @@ class LiveModel:
         return self._copies.load_if_new()
 
 
+def examples_of(engine: Engine) -> dict[str, dict[str, Any]]:
+    """Found once for each model, as that reads much of its graph."""
+    if engine not in _examples:
+        _examples[engine] = example_requests(engine.model)
+    return _examples[engine]
+
+
 def _fingerprint(folder: Path) -> object:
     """Changes when any file does, so that a model caught halfway through a copy gets another look."""
     try:
@@ -83,7 +94,7 @@ def _return_freed_memory() -> None:
 def _load_warm(settings: Settings, folder: Path) -> Engine:
     """Run every kernel once, so that no request waits for the compiler."""
     engine = Engine.load(folder, settings.index, settings.device, settings)
-    examples = example_requests(engine.model)
+    examples = examples_of(engine)
     for body in examples.values():
         with suppress(QueryError):  # the limits may be tighter than an example
             engine.answer(parse_request({**body, "top_k": 1}))

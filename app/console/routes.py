@@ -10,8 +10,8 @@ from fastapi.staticfiles import StaticFiles
 
 from query2box.app.console.lookups import labels, next_steps, training_curve
 from query2box.app.guard import CONSOLE_ASSETS
+from query2box.app.live_model import examples_of
 from query2box.app.routes import reply
-from query2box.model.examples import example_requests
 from query2box.model.request import parse_json, parse_request
 
 _HERE = Path(__file__).parent
@@ -44,7 +44,7 @@ def add_console(app: FastAPI, model_folder: Path) -> None:
 
     @app.get("/console/examples", include_in_schema=False)
     async def get_examples(request: Request) -> Response:
-        return await reply(request, lambda engine, _: example_requests(engine.model))
+        return await reply(request, lambda engine, _: examples_of(engine))
 
     @app.get("/console/curve", include_in_schema=False)
     async def get_curve(request: Request) -> Response:
