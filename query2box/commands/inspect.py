@@ -2,6 +2,7 @@
 
 import json
 import sys
+from dataclasses import asdict
 from typing import Annotated
 
 from typer import Option
@@ -28,13 +29,11 @@ def inspect(
 
     if as_json and dump:
         raise SettingError("--json prints the report and --dump prints the facts. Give one of them.")
-    dataset, report = read_graph(graph, ReadOptions(columns, encoding, labels, types))
+    dataset, report = read_graph(graph, ReadOptions(columns, encoding, labels or (), types or ()))
     if as_json:
-        print(json.dumps(report.as_json(), indent=2))
+        print(json.dumps(asdict(report), indent=2))
         return
     # With --dump, the report still says what was left out, but beside the facts and not among them.
-    screen = sys.stderr if dump else sys.stdout
-    text = "\n".join(report.lines())
-    print(text.encode(screen.encoding, "backslashreplace").decode(screen.encoding), file=screen)
+    print(*report.lines(), sep="\n", file=sys.stderr if dump else sys.stdout)
     if dump:
         write_facts(dataset, sys.stdout.buffer)

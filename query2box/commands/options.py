@@ -13,10 +13,11 @@ Graph = Annotated[
 ]
 Model = Annotated[Path, Argument(help="A model folder, as `train` writes it.")]
 Columns = Annotated[
-    str | None, Option(metavar="H,R,T", help="The columns that hold head, relation and tail.")
+    str | None,
+    Option(metavar="H,R,T", help="The head, relation and tail columns. R may be a constant: =causes."),
 ]
 Encoding = Annotated[str | None, Option(metavar="NAME", help="The text encoding, such as utf-8 or cp1252.")]
-Labels = Annotated[Path | None, Option(metavar="FILE", help="A file of ids and their labels.")]
-Types = Annotated[Path | None, Option(metavar="FILE", help="A file of ids and their types.")]
+Labels = Annotated[list[Path] | None, Option(metavar="FILE", help="Ids and their labels. May be repeated.")]
+Types = Annotated[list[Path] | None, Option(metavar="FILE", help="Ids and their types. May be repeated.")]
 Device = Annotated[DeviceName, Option(help="Where torch computes.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]

@@ -118,7 +118,7 @@ def test_train_reads_back_exactly_what_was_written(tmp_path_factory, names):
     assert read_facts(folder / "facts.tsv").to_pylist() == [
         {"head": head, "relation": "relation_1", "tail": "tail"} for head in sorted(labels.keys() - {"tail"})
     ]
-    dataset, _ = read_graph(folder / "facts.tsv", ReadOptions(labels=folder / "labels.tsv"))
+    dataset, _ = read_graph(folder / "facts.tsv", ReadOptions(labels=[folder / "labels.tsv"]))
     read = dict(zip(dataset.entities.ids.to_pylist(), dataset.entities.labels.to_pylist(), strict=True))
     assert read == {entity: tidy(label) for entity, label in labels.items()}
     assert dataset.relations.labels.to_pylist() == [relation.label]

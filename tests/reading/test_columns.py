@@ -79,6 +79,20 @@ def test_a_negated_row_is_no_fact(save):
     assert "line 5: negated is 'maybe'" in refusal_of(save(text + "Bo,knows,Cy,maybe"))
 
 
+@pytest.mark.parametrize("columns", ["who,=knows,whom", "1,=knows,3"])
+def test_a_row_qualified_by_not_is_no_fact(save, columns):
+    path = save("#version: 1\nwho\tqualifier\twhom\nAda\tnotably\tBo\nAda\tNOT\tCy\nAda\tNOT|well\tDi\n")
+    assert facts_of(path, columns=columns) == FACT
+    assert dropped_from(report_of(path, columns=columns))["qualified by NOT"] == 2
+
+
+def test_a_list_of_pairs_is_given_its_relation(save):
+    path = save("who,whom\nAda,Bo\n")
+    assert "after '='" in refusal_of(path)
+    assert facts_of(path, columns="who,=knows,whom") == FACT
+    assert "read as a fact" in report_of(path, columns="1,=knows,2").sources["train"].notes[0]
+
+
 @pytest.mark.parametrize(
     "text",
     [

@@ -85,7 +85,9 @@ def test_two_sheets_of_facts_are_not_guessed_between(save_workbook):
     assert "sheet 'old' or 'new'" in refusal_of(save_workbook(old=rows, new=rows))
 
 
-@pytest.mark.parametrize("name", ["f.xlsx", "f.parquet", "f.jsonl", "f.ttl", "f.rdf", "f.tsv.gz", "f.zip"])
+@pytest.mark.parametrize(
+    "name", ["f.xlsx", "f.parquet", "f.jsonl", "f.ttl", "f.rdf", "f.obo", "f.tsv.gz", "f.zip"]
+)
 @pytest.mark.parametrize("content", ["", "Ada,knows,Bo\n"])
 def test_a_file_that_is_not_what_its_name_says_is_refused(save, name, content):
     assert name in refusal_of(save(content, name))
@@ -108,6 +110,47 @@ def test_rdf_gives_facts_labels_and_types(save):
     assert labels_of(dataset.relations) == {"e:knows": "knows"}
     assert types_of(dataset.entities) == {"e:ada": ["e:Author", "e:Person"]}
     assert list(dropped_from(report).values()) == [1]
+
+
+OBO = r"""format-version: 1.2
+default-namespace: anatomy
+
+[Term]
+id: A:1
+name: Left hand\, whole ! not the right
+synonym: "paw" RELATED []
+is_a: A:2 {source="B:7"} ! hand
+relationship: part_of A:3 ! arm
+
+[Term]
+id: A:2
+name: 2-{[hand]}
+namespace: kind
+
+[Typedef]
+id: part_of
+name: part of
+is_a: overlaps
+"""
+
+
+def test_obo_gives_facts_labels_and_types(save):
+    dataset, _ = read_graph(path := save(OBO, "f.obo"))
+    assert facts_of(path) == [("A:1", "is_a", "A:2"), ("A:1", "part_of", "A:3")]
+    assert labels_of(dataset.entities) == {"A:1": "Left hand, whole", "A:2": "2-{[hand]}"}
+    assert labels_of(dataset.relations) == {"part_of": "part of"}
+    assert types_of(dataset.entities) == {"A:1": ["anatomy"], "A:2": ["kind"]}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("id: A:2\n", "", "line 12: a stanza starts with its id"),
+        ("part_of A:3", "A:3", "line 9: relationship"),
+    ],
+)
+def test_broken_obo_is_located(save, old, new, words):
+    assert words in refusal_of(save(OBO.replace(old, new), "f.obo"))
 
 
 def test_broken_rdf_is_located(save):

@@ -47,7 +47,7 @@ def test_one_file_is_split_alike_in_any_order(save):
 @pytest.mark.parametrize("header", ["", "ID,Name\n", "thing,called\n"])
 def test_labels_reach_entities_and_relations(save, header):
     labels = save(f"{header}a,Ada\nknows,is a friend of\na,Other\nzz,Nobody\n", "names.csv")
-    dataset, report = read_graph(save(TRAIN), ReadOptions(labels=labels))
+    dataset, report = read_graph(save(TRAIN), ReadOptions(labels=[labels]))
     assert labels_of(dataset.entities) == {"a": "Ada"}
     assert labels_of(dataset.relations) == {"knows": "is a friend of"}
     unmatched = 1 + header.startswith("thing")
@@ -69,25 +69,32 @@ def test_an_entity_has_each_of_its_types_once(save, tmp_path, name, text):
     assert types_of(read_graph(tmp_path)[0].entities) == {"a": ["author", "person"]}
 
 
+def test_every_file_of_labels_is_read_and_the_first_wins(save):
+    files = [save("a,Ada\n", "people.csv"), save("a,Other\nb,Bo\n", "more.csv")]
+    dataset, report = read_graph(save(TRAIN), ReadOptions(labels=files))
+    assert labels_of(dataset.entities) == {"a": "Ada", "b": "Bo"}
+    assert list(report.sources) == ["train", "labels", "labels 2"]
+
+
 def test_a_numbered_relation_does_not_take_an_entitys_label(save):
-    dataset, _ = read_graph(save("0,0,1\n1,0,2\n"), ReadOptions(labels=save("0,Ada\n", "labels.csv")))
+    dataset, _ = read_graph(save("0,0,1\n1,0,2\n"), ReadOptions(labels=[save("0,Ada\n", "labels.csv")]))
     assert (labels_of(dataset.entities), labels_of(dataset.relations)) == ({"0": "Ada"}, {})
 
 
 def test_labels_that_match_nothing_are_pointed_out(save):
-    report = report_of(save(TRAIN), labels=save("Ada,a\n", "labels.csv"))
+    report = report_of(save(TRAIN), labels=[save("Ada,a\n", "labels.csv")])
     assert "none of these labels" in report.sources["labels"].notes[0]
 
 
 def test_the_report_finds_what_misleads_a_model(save):
     family = "a,parent,b\nb,child,a\na,parent,c\nc,child,a\nb,sibling,c\nc,sibling,b\n"
-    report = report_of(save(f"{family}a,likes,a\nNew York,Likes,newyork\n7,likes,7.0\n#N/A,likes,a\n"))
+    report = report_of(save(f"{family}a,likes,a\nNew York,Likes,newyork\n7,likes,7.0\n#N/A,likes,-\n"))
     assert set(report.mirrors) == {Mirror("child", "parent", 1.0), Mirror("sibling", "sibling", 1.0)}
     assert report.self_loops == 1
-    assert report.rare_entities.count == 5
+    assert report.rare_entities.count == 6
     assert report.look_alike_entities == Finding(2, ("7 ~ 7.0", "New York ~ newyork"))
     assert report.look_alike_relations == Finding(1, ("Likes ~ likes",))
-    assert report.mangled_ids == Finding(2, ("#N/A", "7.0"))
+    assert report.mangled_ids == Finding(3, ("#N/A", "-", "7.0"))
 
 
 def test_mirrors_are_found_in_a_sample_of_a_dense_graph(monkeypatch):

@@ -9,12 +9,12 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from query2box.model.errors import InputError
-from query2box.training.reading.text import SAMPLE_BYTES, read_text
+from query2box.training.reading.text import BLOCK_SIZE, read_text
 from tests.reading.results import facts_of, refusal_of
 
 TEXT = "Zoë\tlives_in\tSão Paulo\n"
 FACTS = [("Zoë", "lives_in", "São Paulo")]
-FILLER = "a\tb\tc\n" * (SAMPLE_BYTES // 5)
+FILLER = "a\tb\tc\n" * (BLOCK_SIZE // 5)
 
 
 @settings(derandomize=True, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture])

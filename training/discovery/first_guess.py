@@ -4,11 +4,11 @@ From a random start, the loss is as content to split sentences by topic (French 
 relation. An entity's kind shows in the words round its mentions, averaged over all its partners.
 """
 
-import faiss
 import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag, normalize, one_hot
 
+from query2box.model.checked_faiss import faiss
 from query2box.training.discovery.corpus import Corpus
 
 _NEAR = torch.tensor([-3, -2, -1, 1, 2, 3])

@@ -18,7 +18,7 @@ from pydantic.dataclasses import dataclass
 
 from query2box.model.errors import InputError, quoted
 from query2box.training.reading.cells import EXACT_FLOATS
-from query2box.training.reading.columns import INVISIBLE, tidy
+from query2box.training.reading.columns import BLANK, tidy
 from query2box.training.reading.text import choose_encoding, error_at, open_text
 
 LETTER = r"[^\W\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]"  # of a script that puts spaces between words
@@ -31,12 +31,6 @@ _LINES_SHOWN = 10
 _NUMBERS_AS_TEXT = ConfigDict(coerce_numbers_to_str=True)
 
 
-def _as_train_reads(name: str) -> str:
-    while name != (tidied := tidy(name)):
-        name = tidied
-    return name
-
-
 def _as_exported(name: object) -> object:
     """Data frames write a whole number as 7157.0, and a gap as NaN."""
     if not isinstance(name, float):
@@ -46,7 +40,7 @@ def _as_exported(name: object) -> object:
     return int(name) if name.is_integer() else "" if math.isnan(name) else name
 
 
-Name = Annotated[str, BeforeValidator(_as_exported), AfterValidator(_as_train_reads)]
+Name = Annotated[str, BeforeValidator(_as_exported), AfterValidator(tidy)]
 
 
 @dataclass(frozen=True, slots=True, config=_NUMBERS_AS_TEXT)
@@ -134,7 +128,7 @@ def _parse_lines(path: Path, encoding: str | None) -> Iterator[tuple[int, Senten
     parse = TypeAdapter(Sentence).validate_json
     with open_text(path, choose_encoding(path, encoding)) as text:
         for line, record in enumerate(text, 1):
-            if record := record.strip().strip(INVISIBLE):
+            if record := record.strip(BLANK):
                 try:
                     yield line, parse(record)
                 except ValidationError as error:

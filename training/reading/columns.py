@@ -15,7 +15,7 @@ Mask = NDArray[np.bool_]
 
 MAY_BE_UNTIDY = r"[^ -~]|^ | $"
 BREAKS = re.compile("[\t\n\r\xa0\u202f]+")
-INVISIBLE = "\0\ufeff\u200b\x1a"
+BLANK = "\0\ufeff\u200b\x1a" + "".join(filter(str.isspace, map(chr, range(0x3001))))
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Column:
 
 def tidy(text: str) -> str:
     """One spelling for texts that nobody can tell apart on a screen."""
-    return unicodedata.normalize("NFC", BREAKS.sub(" ", text).strip().strip(INVISIBLE).strip())
+    return unicodedata.normalize("NFC", BREAKS.sub(" ", text).strip(BLANK))
 
 
 def strings(texts: Iterable[str]) -> pa.LargeStringArray:

@@ -14,7 +14,7 @@ from query2box.training.reading.cells import Cells
 from query2box.training.reading.dialect import SEPARATORS, Dialect, find_dialect, parse_rows, stray_quote
 from query2box.training.reading.layout import TOP_ROWS, Layout, Row, filled_width, find_layout
 from query2box.training.reading.roles import Schema
-from query2box.training.reading.text import choose_encoding, error_at, open_bytes, open_text
+from query2box.training.reading.text import blocks_of, choose_encoding, error_at, open_bytes, open_text
 
 BATCH_ROWS = 512  # few enough to be freed before the garbage collector walks them
 
@@ -38,8 +38,9 @@ def read_delimited(path: Path, schema: Schema, encoding: str | None) -> Cells:
 
 def _read_regular(path: Path, encoding: str, dialect: Dialect, layout: Layout) -> Body | None:
     """Arrow is many times faster than `csv`, but lets a stray quote swallow rows and cannot name a line."""
-    if dialect.quoted:
+    if dialect.quoted and not _quotes_are_regular(path, encoding, dialect.separator):
         return None
+    quote = '"' if dialect.quoted else False
     names = [str(position) for position in range(layout.width)]
     used = {role: names[position] for role, position in layout.positions.items()}
     try:
@@ -48,7 +49,7 @@ def _read_regular(path: Path, encoding: str, dialect: Dialect, layout: Layout) -
                 stream,
                 pyarrow.csv.ReadOptions(column_names=names, skip_rows=layout.rows_above, encoding=encoding),
                 pyarrow.csv.ParseOptions(
-                    delimiter=dialect.separator, quote_char=False, ignore_empty_lines=False
+                    delimiter=dialect.separator, quote_char=quote, ignore_empty_lines=False
                 ),
                 pyarrow.csv.ConvertOptions(
                     column_types=dict.fromkeys(names, pa.string()), include_columns=list(used.values())
@@ -58,6 +59,15 @@ def _read_regular(path: Path, encoding: str, dialect: Dialect, layout: Layout) -
         return None
     first_line = layout.rows_above + 1
     return {role: table[name] for role, name in used.items()}, range(first_line, first_line + len(table))
+
+
+def _quotes_are_regular(path: Path, encoding: str, separator: str) -> bool:
+    """Each quoted cell is quoted whole, on one line. Arrow and `csv` then read the file alike."""
+    cell = f'("([^"\n]|"")*"|[^"\n{separator}]*)'
+    rows = f"^({cell}[\n{separator}])*{cell}$"
+    with open_text(path, encoding) as text:
+        blocks = (block for block in blocks_of(text) if '"' in block)
+        return all(pc.match_substring_regex(block, rows).as_py() for block in blocks)
 
 
 def _read_by_row(path: Path, encoding: str, dialect: Dialect, layout: Layout) -> Body:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from query2box.model.errors import InputError
 from query2box.training.reading.layout import TOP_ROWS, Row, filled_width
-from query2box.training.reading.text import error_at, open_text
+from query2box.training.reading.text import blocks_of, error_at, open_text
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "pipe", " ": "space"}
 QUOTED_CELL = re.compile(r'(?<![^\t\n])"((?:[^"]|"")*+)"(?![^\t\n])')
@@ -33,8 +33,8 @@ def find_dialect(path: Path, encoding: str, columns_needed: int) -> Dialect:
     with open_text(path, encoding) as text:
         top = list(islice((line for line in text if line.strip()), TOP_ROWS))
     with open_text(path, encoding) as text:
-        blocks = iter(lambda: text.read(1 << 20) + text.readline(), "")
-        lines = (line for block in blocks if '"' in block for line in block.split("\n") if '"' in line)
+        blocks = (block for block in blocks_of(text) if '"' in block)
+        lines = (line for block in blocks for line in block.split("\n") if '"' in line)
         with_quotes = "\n".join(islice(lines, QUOTE_SAMPLE_LINES))
     separator = _separator(top, columns_needed)
     quoted = bool(with_quotes) and (separator != "\t" or _exporter_wrote_quotes(with_quotes, top))

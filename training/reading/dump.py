@@ -4,6 +4,7 @@ from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from query2box.training.dataset import Dataset, Facts
 from query2box.training.reading.keys import distinct_facts
@@ -22,6 +23,7 @@ def write_facts(dataset: Dataset, out: BinaryIO) -> None:
     facts = distinct_facts(
         np.concatenate([dataset.train, dataset.valid]), (len(entity_ids), len(relation_ids))
     )
+    tab = pa.scalar("\t", pa.large_string())
     for start in range(0, len(facts), BATCH_ROWS):
-        columns = as_text(facts[start : start + BATCH_ROWS], entity_ids, relation_ids).to_pydict().values()
-        out.write("".join("\t".join(fact) + "\n" for fact in zip(*columns, strict=True)).encode())
+        columns = as_text(facts[start : start + BATCH_ROWS], entity_ids, relation_ids).columns
+        out.write("\n".join([*pc.binary_join_element_wise(*columns, tab).to_pylist(), ""]).encode())

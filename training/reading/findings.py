@@ -14,8 +14,9 @@ EXAMPLES = 5
 MIRROR_SHARE = 0.8
 MIRROR_SAMPLE = 500_000
 MOST_MATCHES = 5_000_000
-SPREADSHEET_DAMAGE = (
-    r"^(#(N/A|DIV/0!|REF!|VALUE!|NAME\?|NUM!)"  # errors
+MANGLED = (
+    r"^([-?.]|\\N|N/?A|<NA>|nan|NaN|None|null|NULL"  # gaps
+    r"|#(N/A|DIV/0!|REF!|VALUE!|NAME\?|NUM!)"  # a spreadsheet's errors
     r"|\d[.,]\d+E\+\d+|\d+\.0"  # numbers
     r"|\d\d?-(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec))$"  # genes such as MARCH1
 )
@@ -40,7 +41,7 @@ def look_alikes(ids: pa.Array) -> Finding:
 
 
 def mangled(ids: pa.Array) -> Finding:
-    return listed(ids.filter(pc.match_substring_regex(ids, SPREADSHEET_DAMAGE)))
+    return listed(ids.filter(pc.match_substring_regex(ids, MANGLED)))
 
 
 def mirrors(facts: Facts, entity_count: int, relation_ids: pa.Array) -> tuple[Mirror, ...]:

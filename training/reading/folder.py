@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from query2box.model.errors import InputError
-from query2box.training.reading.rdf import RDF_FORMATS
+from query2box.training.reading.facts import GRAPH_READERS
 from query2box.training.reading.tables import READERS
 from query2box.training.reading.text import plain_name
 
@@ -26,7 +26,7 @@ def find_files(graph: Path) -> dict[str, Path]:
         raise InputError(
             f"{graph}: cannot list the folder ({error.strerror}). Check its permissions."
         ) from error
-    readable = [path for path in paths if plain_name(path).suffix in READERS.keys() | RDF_FORMATS.keys()]
+    readable = [path for path in paths if plain_name(path).suffix in READERS.keys() | GRAPH_READERS.keys()]
 
     files = {}
     for part, stems in PARTS.items():

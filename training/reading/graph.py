@@ -104,11 +104,11 @@ def _read_terms(
     relation_ids: pa.Array,
 ) -> tuple[Terms, Terms, dict[str, Source]]:
     pairs: dict[str, list[Pairs]] = {"labels": [], "types": []}
-    sources = {}
+    sources, known_ids = {}, pa.concat_arrays([entity_ids, relation_ids])
     for part, schema, given in (("labels", LABELS, options.labels), ("types", TYPES, options.types)):
-        if path := given or paths.get(part):
-            known_ids = pa.concat_arrays([entity_ids, relation_ids])
-            from_file, sources[part] = read_pairs(path, schema, options.encoding, known_ids)
+        for number, path in enumerate(given or ([paths[part]] if part in paths else []), 1):
+            name = f"{part} {number}" if number > 1 else part
+            from_file, sources[name] = read_pairs(path, schema, options.encoding, known_ids)
             pairs[part] += from_file
     for file in files:
         pairs["labels"] += [*file.labels, *file.beside_facts("label")]

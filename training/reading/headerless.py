@@ -18,14 +18,14 @@ def check_headerless(table: Table, *, may_stop: bool) -> None:
     if not table.kept.any():
         return
     columns = table.kept_columns()
-    head, relation, tail = (columns[role] for role in FACTS.required)
+    head, relation, tail = columns["head"], columns.get("relation"), columns["tail"]
     row = int(table.kept.argmax())
-    first = [column.text(0) for column in (head, relation, tail)]
+    first = [columns[role].text(0) for role in FACTS.required if role in columns]
     shown = ",".join(first)
 
     if _first_row_stands_alone(head, relation, tail):
         is_worded = any(column_key(cell) in COLUMN_WORDS for cell in first)
-        if may_stop and (is_worded or _relations_recur(relation)):
+        if may_stop and (is_worded or (relation and _relations_recur(relation))):
             raise table.error(
                 row,
                 f"cannot tell whether {shown!r} is a header or a fact. If it is a header, name the head, "
@@ -33,8 +33,10 @@ def check_headerless(table: Table, *, may_stop: bool) -> None:
             )
         table.note(f"the first row, {shown!r}, was read as a fact. If it is a header, name it with --columns")
 
+    if not (may_stop and relation):
+        return
     heads, relations, tails = (len(column.distinct()) for column in (head, relation, tail))
-    if may_stop and relations >= max(ENOUGH_TO_TELL, 5 * min(heads, tails)):
+    if relations >= max(ENOUGH_TO_TELL, 5 * min(heads, tails)):
         order = "1,3,2" if tails <= heads else "2,1,3"
         raise table.error(
             row,
@@ -43,9 +45,9 @@ def check_headerless(table: Table, *, may_stop: bool) -> None:
         )
 
 
-def _first_row_stands_alone(head: Column, relation: Column, tail: Column) -> bool:
-    """None of its three cells is seen again."""
-    if relation.is_in([relation.text(0)]).sum() > 1:
+def _first_row_stands_alone(head: Column, relation: Column | None, tail: Column) -> bool:
+    """None of its cells is seen again."""
+    if relation and relation.is_in([relation.text(0)]).sum() > 1:
         return False
     ends = [head.text(0), tail.text(0)]
     return not (head.is_in(ends) | tail.is_in(ends))[1:].any()

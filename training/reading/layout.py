@@ -33,7 +33,9 @@ def filled_width(cells: Sequence[str]) -> int:
 
 def is_header(cells: Sequence[str], schema: Schema) -> bool:
     candidates = _candidates(cells, schema)
-    return all(candidates[role] for role in schema.required)
+    # Beside columns that were chosen by number, one named `negated` must not be missed.
+    beside = {at for role in schema.optional for at in candidates[role]} - set(schema.chosen_positions)
+    return all(candidates[role] for role in schema.required) or bool(schema.chosen_positions and beside)
 
 
 def find_layout(path: Path, top: Sequence[Row], schema: Schema) -> Layout:
@@ -60,9 +62,13 @@ def find_layout(path: Path, top: Sequence[Row], schema: Schema) -> Layout:
 
 def layout_of_names(path: Path, names: Sequence[str], schema: Schema) -> Layout:
     """The layout of a format that always names its columns."""
-    if not (is_header(names, schema) or schema.chosen_positions):
+    if is_header(names, schema) or schema.chosen_positions:
+        positions = _named_positions(path, names, schema)
+    elif len(names) == len(schema.required) and "id" in schema.required:  # as in text with no known header
+        positions = {role: position for position, role in enumerate(schema.required)}
+    else:
         raise InputError(f"{path}: {_unrecognised(names, schema)}")
-    return Layout(_named_positions(path, names, schema), len(names), tuple(names))
+    return Layout(positions, len(names), tuple(names))
 
 
 def _named_positions(path: Path, header: Sequence[str], schema: Schema) -> dict[str, int]:
@@ -133,12 +139,11 @@ def _refuse_rows_above_header(path: Path, titles: list[Row], header_line: int, u
 
 def _unrecognised(cells: Sequence[str], schema: Schema) -> str:
     roles = ", ".join(schema.required)
-    found = ", ".join(repr(cell.strip()[:40]) for cell in cells[:12])
+    found = ", ".join(repr(cell.strip()[:40]) for cell in cells[:20])
     if len(cells) < len(schema.required):
-        return (
-            f"{schema.content} need {len(schema.required)} columns ({roles}), found {len(cells)}: {found}. "
-            "Add what is missing, and separate the columns with tabs, commas or semicolons."
-        )
+        mend = schema.mend if len(cells) > 1 else "Separate the columns with tabs, commas or semicolons."
+        needed = f"{schema.content} need {len(schema.required)} columns ({roles})"
+        return f"{needed}, found {len(cells)}: {found}. {mend}"
     if schema.chosen:
         return f"--columns names {', '.join(schema.chosen)}, but the columns are {found}. {schema.mend}"
     return f"cannot tell which of the {len(cells)} columns ({found}) to read. {schema.mend}"

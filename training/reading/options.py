@@ -1,5 +1,6 @@
 """What a user can say about how to read a graph."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,5 +9,5 @@ from pathlib import Path
 class ReadOptions:
     columns: str | None = None  # head, relation and tail, by name or by number from 1: "from,kind,to"
     encoding: str | None = None
-    labels: Path | None = None
-    types: Path | None = None
+    labels: Sequence[Path] = ()
+    types: Sequence[Path] = ()

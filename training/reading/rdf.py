@@ -13,7 +13,7 @@ from query2box.training.reading.columns import Column, strings
 from query2box.training.reading.report import Dropped, Source
 from query2box.training.reading.roles import FACTS
 from query2box.training.reading.statements import Pairs, Statements
-from query2box.training.reading.text import choose_encoding, error_at, open_text
+from query2box.training.reading.text import choose_encoding, error_at, open_text, plain_name
 
 RDF_FORMATS = {
     ".nt": RdfFormat.N_TRIPLES,
@@ -42,8 +42,8 @@ class _Codes:
         return Column(strings(self.known), np.array(self.codes, np.int32)).tidied()[0]
 
 
-def read_rdf(path: Path, format: RdfFormat, encoding: str | None) -> Statements:
-    encoding = choose_encoding(path, encoding)
+def read_rdf(path: Path, encoding: str | None) -> Statements:
+    format, encoding = RDF_FORMATS[plain_name(path).suffix], choose_encoding(path, encoding)
     rows: dict[str, tuple[_Codes, ...]] = defaultdict(lambda: (_Codes(), _Codes(), _Codes()))
     anonymous: dict[str, int] = {}
 

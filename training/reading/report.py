@@ -1,14 +1,12 @@
 """What was read, how, and what was left out."""
 
-import json
-import re
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from dataclasses import dataclass, field
+
+from query2box.model.printable import printable
 
 RARE_BELOW = 3  # facts
 MIRRORS_SHOWN = 5
-UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -97,9 +95,6 @@ class Report:
     mangled_ids: Finding
     ids_told_apart_by_type: Finding
 
-    def as_json(self) -> dict[str, Any]:
-        return dict(json.loads(json.dumps(asdict(self))))
-
     def lines(self) -> list[str]:
         """Plain text. Control characters from the user's files are shown as escapes."""
         sources = [line for source in self.sources.values() for line in source.lines()]
@@ -117,7 +112,7 @@ class Report:
             f"entities in fewer than {RARE_BELOW} training facts, too rare to learn well": self.rare_entities,
             "entity ids that differ only by case or spacing, kept apart": self.look_alike_entities,
             "relation ids that differ only by case or spacing, kept apart": self.look_alike_relations,
-            "ids that a spreadsheet may have mangled, kept as they are": self.mangled_ids,
+            "ids that may mark a gap, or a spreadsheet may have mangled, kept": self.mangled_ids,
             "relations that mirror each other": Finding(len(self.mirrors)),
         }
         for title, finding in findings.items():
@@ -143,10 +138,6 @@ class Report:
             for problem, count in problems.items():
                 if count:
                     yield f"  {part} facts {problem}: {count:,} of {leaks.facts:,}"
-
-
-def printable(text: str) -> str:
-    return UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def _counted(count: int, noun: str, plural: str | None = None) -> str:

@@ -16,6 +16,7 @@ class Schema:
     optional: dict[str, Names]
     mend: str  # how to say which column is which
     chosen: tuple[str, ...] = ()  # the user's own names or numbers for the required columns
+    relation: str = ""  # of every row, where no column holds it
 
     @property
     def chosen_positions(self) -> list[int]:
@@ -71,12 +72,14 @@ FACTS = Schema(
     },
     optional={
         "negated": ("negated", "isnegated negation"),
+        "qualifier": ("qualifier",),
         "head type": tuple(_joined(HEAD_SIDES, "type category kind class").split()),
         "tail type": tuple(_joined(TAIL_SIDES, "type category kind class").split()),
         "head label": (*_joined(HEAD_SIDES, "name").split(), "headlabel subjectlabel node1label"),
         "tail label": (*_joined(TAIL_SIDES, "name").split(), "taillabel objectlabel node2label"),
     },
-    mend="Say which are the head, relation and tail with --columns, by name or by number from 1.",
+    mend="Say which are the head, relation and tail with --columns, by name or by number from 1. "
+    "If no column holds the relation, name it after '=', as in gene,=causes,disease.",
 )
 
 ID_NAMES = (

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from query2box.training.dataset import Terms
 from query2box.training.reading.columns import distinct_pairs, positions_in, strings
-from query2box.training.reading.rdf import RDF_FORMATS, read_rdf
+from query2box.training.reading.facts import GRAPH_READERS
 from query2box.training.reading.report import Dropped, Source
 from query2box.training.reading.roles import LABELS, Schema
 from query2box.training.reading.statements import Pairs
@@ -23,12 +23,14 @@ def read_pairs(
     path: Path, schema: Schema, encoding: str | None, known_ids: pa.Array
 ) -> tuple[Sequence[Pairs], Source]:
     """A file of labels or of types."""
-    if rdf_format := RDF_FORMATS.get(plain_name(path).suffix):
-        statements = read_rdf(path, rdf_format, encoding)
+    none_used = f"none of these {schema.content} was used. Ids must be spelled as they are in the facts"
+    if read := GRAPH_READERS.get(plain_name(path).suffix):
+        statements = read(path, encoding)
         pairs = statements.labels if schema is LABELS else statements.types
         used = sum(int((ids.positions(known_ids) >= 0).sum()) for ids, _ in pairs)
         unused = Dropped(f"not among the {schema.content} of the graph's ids", statements.source.rows - used)
-        return pairs, replace(statements.source, dropped=(unused,) if unused.rows else ())
+        notes = () if used else (none_used,)
+        return pairs, replace(statements.source, dropped=(unused,) if unused.rows else (), notes=notes)
 
     table = read_table(path, schema, encoding)
     positions = table.columns["id"].positions(known_ids)
@@ -39,7 +41,7 @@ def read_pairs(
         later[rows[np.unique(positions[rows], return_index=True)[1]]] = False
         table.drop(later, "id already has a label")
     if not table.kept.any():
-        table.note(f"none of these {schema.content} was used. Ids must be spelled as they are in the facts")
+        table.note(none_used)
     ids, values = table.kept_columns().values()
     return [(ids, values)], table.source
 

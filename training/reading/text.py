@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, AnyStr
 
 import charset_normalizer
 import pyarrow as pa
@@ -21,7 +21,7 @@ import pyarrow as pa
 from query2box.model.errors import InputError
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the strictest first
-SAMPLE_BYTES = 1 << 20
+BLOCK_SIZE = 1 << 20
 ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
 
 
@@ -68,6 +68,12 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
         ) from error
 
 
+def blocks_of(stream: IO[AnyStr]) -> Iterator[AnyStr]:
+    """Runs of whole lines."""
+    while block := stream.read(BLOCK_SIZE):
+        yield block + stream.readline()
+
+
 def choose_encoding(path: Path, given: str | None) -> str:
     try:
         "".encode(encoding := given or _detect_encoding(path))
@@ -78,8 +84,7 @@ def choose_encoding(path: Path, given: str | None) -> str:
 
 def _detect_encoding(path: Path) -> str:
     with open_bytes(path) as stream:
-        blocks = iter(lambda: stream.read(SAMPLE_BYTES) + stream.readline(), b"")
-        sample = next((block for block in blocks if not block.isascii()), b"")
+        sample = next((block for block in blocks_of(stream) if not block.isascii()), b"")
     sample += b" " * (len(sample) % 2)  # UTF-16's line end has a second byte
     matches = charset_normalizer.from_bytes(
         sample, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False
