@@ -1,5 +1,6 @@
 """The command line. Results go to standard output; progress, logs and errors to standard error."""
 
+import io
 import sys
 
 from typer import Typer
@@ -7,6 +8,7 @@ from typer import Typer
 from query2box.commands.demo import demo
 from query2box.commands.discover import discover
 from query2box.commands.evaluate import evaluate
+from query2box.commands.find import find
 from query2box.commands.inspect import inspect
 from query2box.commands.query import query
 from query2box.commands.serve import serve
@@ -20,11 +22,13 @@ cli = Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, inspect, train, evaluate, query, serve, discover):
+for command in (demo, inspect, train, evaluate, find, query, serve, discover):
     cli.command()(command)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the locale cannot spell is no reason to stop
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         cli(prog_name="query2box")
     except Query2BoxError as error:

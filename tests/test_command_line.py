@@ -23,7 +23,7 @@ def test_help_imports_nothing_heavy():
 def test_train_prints_its_figures_and_evaluate_repeats_them(run, town, tmp_path):
     code, results, log = run("train", town, "--out", tmp_path / "m", "--minutes", 0.02)
     assert not code
-    assert re.search(r"^mean .*\n(?s:.*)^lives_in .*\n(?s:.*)baseline", results, re.MULTILINE)
+    assert re.search(r"^mean .*\n(?s:.*)^lives_in .* (yes|no)\n(?s:.*)baseline", results, re.MULTILINE)
     assert "Next: query2box serve" in log
     assert run("evaluate", tmp_path / "m")[1] == results
     assert "--overwrite" in run("train", town, "--out", tmp_path / "m")[0]

@@ -77,7 +77,7 @@ def test_the_readme(tmp_path):
 
 def test_the_tutorial(tmp_path):
     output = output_of("docs/tutorial.md", tmp_path)
-    assert re.search(r"^euro +Euro +no .*belgium uses_currency euro \(predicted\)", output, re.MULTILINE)
+    assert re.search(r"^euro +Euro +no .*Belgium -uses_currency-> Euro \(predicted\)", output, re.MULTILINE)
     assert re.search(r'"entities":\[\{"id":"brussels"(?s:.*)^euro +Euro +yes', output, re.MULTILINE)
     assert len((tmp_path / "languages.csv").read_text().splitlines()) == 7
 

@@ -80,6 +80,12 @@ def test_a_long_chain_of_unions_is_one_operator(engine):
     assert engine.query(everyone, method="exact").known_total == PEOPLE
 
 
+def test_what_was_found_starts_a_query(engine):
+    assert entity(engine.find_entities("new york")[0]) == entity("city1")
+    residents = engine.sparql("SELECT ?x { ?x <lives_in> <city1> }", "exact")
+    assert any_of(residents) == any_of(residents.ids)
+
+
 def test_slips_are_caught(engine):
     for slip, kind, words in [
         (lambda: RESIDENTS and RESIDENTS, TypeError, "&"),
@@ -148,9 +154,11 @@ AS_TEXT = [tuple(map(str, fact)) for fact in FACTS]
         ),
     ],
 )
-def test_train_takes_rows_and_data_frames(graph, columns):
+def test_train_takes_rows_and_data_frames(graph, columns, capsys):
     types = {"ann": ["person", "chef"], "bo": "person"}
-    engine = train(graph, steps=1, columns=columns, labels={7: "Seven"}, types=types)
+    labels = pd.DataFrame({"number": [7], "word": ["Seven"]}) if columns else {7: "Seven"}
+    engine = train(graph, steps=1, columns=columns, labels=labels, types=types)
+    assert "Accuracy is unmeasured" in capsys.readouterr().err
     assert engine.info().facts == len(FACTS)
     assert [(a.id, a.label) for a in engine.query(entity("ann").follow("knows"), method="exact")] == [
         ("7", "Seven")

@@ -3,11 +3,12 @@
 import csv
 import io
 import json
+import re
 
 import pytest
 
 from query2box import Engine, entity
-from query2box.api.tables import write_csv
+from query2box.api.tables import text_table, write_csv
 
 RESIDENTS = entity("city1").inverse("lives_in")
 BODY = json.dumps({"query": RESIDENTS.to_dict(), "top_k": 2})
@@ -40,11 +41,12 @@ def test_one_request_in_each_format(ask, engine):
 
 def test_evidence_is_spelled_out(ask):
     output = ask(SPARQL, "--explain", "--top-k", 1)[1]
-    assert output.splitlines()[1].endswith("city0 in_region region0")
+    assert output.splitlines()[1].endswith("Zürich -in_region-> region0")
+    assert "city0,Zürich,true" in ask(SPARQL, "--explain", "--format", "csv")[1]
     (row,) = csv.DictReader(
         io.StringIO(ask(f"[{BODY}]", "--method", "beam", "--explain", "--top-k", 1, "--format", "csv")[1])
     )
-    assert row["evidence"] == f"{row['id']} lives_in city1"
+    assert row["evidence"] == f"{row['id']} -resides in-> New York"
 
 
 def test_sparql_gets_known_answers_in_the_standard_formats(ask, monkeypatch):
@@ -79,6 +81,28 @@ def test_a_list_or_a_batch_is_many_requests(ask, text):
     assert [line.split()[0] for line in ask(text)[1].splitlines()] == ["request", "1", "1", "2", "2"]
 
 
+@pytest.mark.parametrize("method", ["box", "beam"])
+def test_each_line_of_json_is_that_requests_reply(ask, engine, method):
+    (line,) = ask(f"[{BODY}]", "--method", method, "--explain", "--format", "json")[1].splitlines()
+    expected = engine.query(RESIDENTS, top_k=2, method=method, explain=True).model_dump()
+    assert json.loads(line) | {"took_ms": 0} == expected | {"took_ms": 0}
+
+
+def test_a_list_is_whole_or_said_to_be_cut_short(ask, engine):
+    assert "cut short: 2" in ask(f"[{BODY}, {BODY}]", "--method", "exact", "--format", "csv")[2]
+    assert len(ask(BODY, "--top-k", 10**9)[1].splitlines()) == 1 + engine.info().entities
+
+
+def test_find_gives_the_ids_that_a_query_needs(run, model_folder):
+    assert run("find", model_folder, "zurih")[1].splitlines()[1].split()[:3] == ["city0", "Zürich", "city"]
+    assert re.search(r"^in_region +in_region +24$", run("find", model_folder)[1], re.MULTILINE)
+    assert "No id or label" in run("find", model_folder, "qqqq")[0]
+
+
+def test_a_small_probability_is_not_shown_as_zero():
+    assert text_table([{"probability": 0.00042}, {"probability": 0.5}]) == ["probability", "4.2e-04", "0.500"]
+
+
 def test_mistakes_get_a_message(ask, tmp_path):
     for arguments, words in [
         (["many.jsonl"], "@FILE"),
@@ -89,7 +113,6 @@ def test_mistakes_get_a_message(ask, tmp_path):
         ([BODY, "--radius", "far"], "or auto"),
         ([BODY, "--among", "city1, nowhere"], "No entity 'nowhere'"),
         ([f"{SPARQL} ORDER BY ?x"], "ORDER BY"),
-        ([SPARQL, "--max-top-k", 2], "--max-top-k"),
     ]:
         code, results, log = ask(*arguments)
         assert code

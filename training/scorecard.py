@@ -1,16 +1,20 @@
 """An evaluation as plain text, with a verdict."""
 
+import math
 from collections.abc import Iterable
 
-from query2box.model.errors import quoted
 from query2box.model.manifest import Evaluation, Scores, Validation
+from query2box.model.printable import printable
 
 UNMEASURED = "Accuracy is unmeasured: too few facts could be held out. Treat every prediction as a guess."
+_KEY = "MRR is the mean of 1 / an answer's rank. Shapes count hops (p), intersections (i) and unions (u)."
 _MOST_RELATIONS = 15
 _FEW_QUERIES = 200
 
 
-def scorecard(evaluation: Evaluation) -> str:
+def scorecard(evaluation: Evaluation | None) -> str:
+    if evaluation is None:
+        return UNMEASURED
     baseline, sets = evaluation.baseline, evaluation.auto_radius
     heading = ["queries", "MRR", "Hits@1", "Hits@3", "Hits@10", "baseline MRR"]
     shapes = [_row(name, scores, baseline.shapes[name]) for name, scores in evaluation.shapes.items()]
@@ -25,16 +29,18 @@ def scorecard(evaluation: Evaluation) -> str:
         parts.append(_aligned([["facts missing", *heading[:-1]], *missing]))
 
     relations = [
-        _row(name, scores, baseline.relations[name]) for name, scores in evaluation.relations.items()
+        [*_row(name, scores, theirs := baseline.relations[name]), "yes" if _beats(scores, theirs) else "no"]
+        for name, scores in evaluation.relations.items()
     ]
     if relations:
-        parts.append(_aligned([["relation (one hop)", *heading], *relations[:_MOST_RELATIONS]]))
+        parts.append(_aligned([["relation (one hop)", *heading, "beats it"], *relations[:_MOST_RELATIONS]]))
     if len(relations) > _MOST_RELATIONS:
         parts[-1] += (
             f"\n... and {len(relations) - _MOST_RELATIONS:,} more relations: `evaluate --json` has all."
         )
     lines = [
-        f"Method '{evaluation.method}', in percent, on hidden answers. The baseline ranks by popularity."
+        f"Method '{evaluation.method}', in percent, on hidden answers. The baseline ranks by popularity.",
+        _KEY,
     ]
     if odds := evaluation.calibration:
         lines.append(
@@ -47,12 +53,10 @@ def scorecard(evaluation: Evaluation) -> str:
 
 
 def verdict(evaluation: Evaluation) -> str:
-    """Better means by a tenth, and by more than twice what chance would give on so many queries."""
     ours, theirs, queries = evaluation.mean.mrr, evaluation.baseline.mean.mrr, evaluation.mean.queries
-    chance = 2 * (theirs * (1 - theirs) / queries) ** 0.5
     figures = f"(MRR {100 * ours:.1f} against {100 * theirs:.1f})"
     rough = f" With {queries} queries, the figures are rough." if queries < _FEW_QUERIES else ""
-    if ours > theirs + max(chance, 0.1 * theirs):
+    if _beats(evaluation.mean, evaluation.baseline.mean):
         return f"The model beats the baseline {figures}.{rough}"
     return (
         f"The model is no better than the baseline {figures}, or too little to tell. Do not rely on its "
@@ -60,10 +64,16 @@ def verdict(evaluation: Evaluation) -> str:
     )
 
 
+def _beats(ours: Scores, theirs: Scores) -> bool:
+    """By a tenth, and by more than twice what chance would give on so many queries."""
+    chance = 2 * math.sqrt(theirs.mrr * (1 - theirs.mrr) / ours.queries)
+    return ours.mrr > theirs.mrr + max(chance, 0.1 * theirs.mrr)
+
+
 def _row(name: str, scores: Scores, baseline: Scores) -> list[str]:
     name = name if len(name) <= 48 else "..." + name[-45:]
     figures = scores.mrr, scores.hits1, scores.hits3, scores.hits10, baseline.mrr
-    return [name if name.isprintable() else quoted(name), f"{scores.queries:,}", *_percents(figures)]
+    return [printable(name), f"{scores.queries:,}", *_percents(figures)]
 
 
 def _percents(figures: Iterable[float]) -> list[str]:

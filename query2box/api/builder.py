@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from query2box.model.errors import QueryError
+from query2box.model.replies import Name
 from query2box.model.request import EntityNode, IntersectNode, Node, NotNode, ProjectNode, UnionNode
 
 
@@ -47,13 +48,13 @@ class Query:
         return _spelled(self.node)
 
 
-def entity(id: str) -> Query:
-    """The set of this one entity."""
+def entity(id: str | Name) -> Query:
+    """The set of this one entity: an id, an answer, or one that `find_entities` found."""
     return Query(EntityNode(op="entity", id=_text(id)))
 
 
-def any_of(queries: Iterable[Query | str]) -> Query:
-    """The union of queries, or of entities given by id."""
+def any_of(queries: Iterable[Query | str | Name]) -> Query:
+    """The union of queries, or of entities as `entity` takes them."""
     inputs = _flattened(UnionNode, queries)
     return Query(UnionNode.model_construct(op="union", inputs=inputs) if inputs[1:] else inputs[0])
 
@@ -64,7 +65,7 @@ def all_of(queries: Iterable[Query]) -> Query:
     return Query(IntersectNode.model_construct(op="intersect", inputs=inputs) if inputs[1:] else inputs[0])
 
 
-def _flattened(kind: type[UnionNode | IntersectNode], queries: Iterable[Query | str]) -> list[Node]:
+def _flattened(kind: type[UnionNode | IntersectNode], queries: Iterable[Query | str | Name]) -> list[Node]:
     """So that a chain of `|` is one operator, however long. Its inputs are valid, and not checked again."""
     inputs: list[Node] = []
     for query in [queries] if isinstance(queries, str) else queries:
@@ -76,6 +77,8 @@ def _flattened(kind: type[UnionNode | IntersectNode], queries: Iterable[Query | 
 
 
 def _text(id: object) -> str:
+    if isinstance(id, Name):
+        return id.id
     if not isinstance(id, str):
         raise TypeError(f"An id is text, not {type(id).__name__}. Write the id 7157 as '7157'.")
     return id

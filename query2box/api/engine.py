@@ -1,13 +1,14 @@
 """The engine in this process, with the calls that `Client` has."""
 
 from collections.abc import Iterable
-from typing import Unpack
+from typing import Any, Unpack
 
 from query2box.api.requests import Options, Question, given, to_request
 from query2box.api.results import Result
 from query2box.model import engine
 from query2box.model.errors import QueryError, attempt
 from query2box.model.replies import Entity, EntityDetails, Relation
+from query2box.model.request import Method
 
 
 class Engine(engine.Engine):
@@ -24,11 +25,11 @@ class Engine(engine.Engine):
         replies = self.replies(attempt(to_request, query, shared) for query in queries)
         return [reply if isinstance(reply, QueryError) else Result(**reply) for reply in replies]
 
-    def sparql(self, text: str, **options: Unpack[Options]) -> Result:
-        """Known answers only, unless `method` asks for predictions."""
+    def sparql(self, text: str, method: Method | None = None, **options: Any) -> Result:
+        """Known answers only, unless `method` asks for predictions. Other options are those of `query`."""
         from query2box.sparql.select import select
 
-        return Result(**vars(select(self, text, **given(options)).result))
+        return Result(**vars(select(self, text, method=method, **given(options)).result))
 
     def entity(
         self, id: str, relation: str | None = None, limit: int = 20, offset: int = 0, embedding: bool = False

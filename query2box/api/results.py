@@ -1,8 +1,8 @@
 """The reply to a query, as Python users meet it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from query2box.api.tables import Row, displayed, text_table
 from query2box.model.replies import Answer, QueryResult
@@ -21,9 +21,15 @@ class Result(QueryResult):
     def ids(self) -> list[str]:
         return [answer.id for answer in self.answers]
 
+    @property
+    def columns(self) -> list[str]:
+        """The usual ones, and whatever the method or `explain` adds."""
+        extras = "score", "branch", "evidence"
+        return [*COLUMNS, *(name for name in extras if any(getattr(a, name) is not None for a in self))]
+
     def rows(self) -> list[Row]:
         """A dictionary for each answer, which any data frame library can take."""
-        return [answer.model_dump() for answer in self.answers]
+        return list(self.model_dump(include={"answers"})["answers"])
 
     def to_pandas(self) -> "pandas.DataFrame":
         try:
@@ -31,8 +37,7 @@ class Result(QueryResult):
         except ModuleNotFoundError as error:
             error.add_note("Run `pip install pandas`, or call rows() for plain dictionaries.")
             raise
-        rows = self.rows()
-        frame = pandas.DataFrame(rows, columns=list(dict.fromkeys([*COLUMNS, *(rows[0] if rows else ())])))
+        frame = pandas.DataFrame(self.rows(), columns=self.columns)
         return frame.astype({"known": bool, "probability": float, "distance": float})
 
     def summary(self) -> str:
@@ -40,7 +45,7 @@ class Result(QueryResult):
         answers = f"{count:,} answer{'s' * (count != 1)} by method '{self.method}'"
         kinds = f": {known:,} known and {count - known:,} predicted" if self.method != "exact" else ""
         left_out = f" Known answers not listed: {self.known_total - known:,}." * (self.known_total > known)
-        return f"{answers}{kinds}.{left_out}{' The list was cut short.' * self.truncated}"
+        return f"{answers}{kinds}.{left_out}{' Raise top_k to see the rest.' * self.truncated}"
 
     def __len__(self) -> int:
         return len(self.answers)
@@ -59,18 +64,18 @@ class Result(QueryResult):
 
     def _repr_html_(self) -> str:
         rows, caption = self._preview()
-        header, *body = displayed(rows) or [[]]
+        header, *body = zip(*displayed(rows), strict=True) if rows else [()]
         head, cells = _html_row("th", header), "".join(_html_row("td", row) for row in body)
         # These classes keep a notebook from setting a label with dollar signs as mathematics.
         table = f"<table><thead>{head}</thead><tbody>{cells}</tbody></table>"
         return f'<div class="tex2jax_ignore mathjax_ignore">{table}<p>{escape(caption)}</p></div>'
 
-    def _preview(self) -> tuple[list[dict[str, Any]], str]:
+    def _preview(self) -> tuple[list[Row], str]:
         more = f" The first {_SHOWN} are shown." if len(self) > _SHOWN else ""
         return [answer.model_dump() for answer in self.answers[:_SHOWN]], self.summary() + more
 
 
-def _html_row(tag: str, cells: list[str]) -> str:
+def _html_row(tag: str, cells: Iterable[str]) -> str:
     return (
         "<tr>"
         + "".join(f'<{tag} style="text-align: left">{escape(cell)}</{tag}>' for cell in cells)

@@ -7,65 +7,67 @@ from typing import Any, TextIO
 
 from rich.cells import cell_len
 
+from query2box.model.printable import printable
+
 Row = dict[str, Any]
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")  # a terminal would obey these
 _FORMULA = re.compile(r"\s*[=+@-]|[\t\r]")
 
 
 def displayed(rows: list[Row]) -> list[list[str]]:
-    """A header and the rows, less the columns that would say nothing."""
-    names = dict.fromkeys(name for row in rows for name, value in row.items() if value is not None)
-    if all(row.get("label") == row.get("id") for row in rows):
-        names.pop("label", None)
-    return [list(names), *([_shown(row.get(name)) for name in names] for row in rows)] if rows else []
+    """Columns, each under its name, less those that would say nothing."""
+    names = dict.fromkeys(name for row in rows for name in row)
+    columns = {name: [row.get(name) for row in rows] for name in names}
+    if columns.get("label") == columns.get("id"):
+        columns.pop("label", None)
+    return [[name, *map(_shown, cells)] for name, cells in columns.items() if cells.count(None) < len(rows)]
 
 
 def text_table(rows: list[Row]) -> list[str]:
-    cells = displayed(rows)
-    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
-    return [
-        "  ".join(
-            cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)
-        ).rstrip()
-        for row in cells
-    ]
+    return ["  ".join(line).rstrip() for line in zip(*map(_padded, displayed(rows)), strict=True)]
 
 
 def write_csv(rows: Iterable[Row], columns: list[str], file: TextIO) -> None:
     writer = csv.writer(file)
     writer.writerow(columns)
-    writer.writerows([_for_spreadsheets(row.get(name)) for name in columns] for row in rows)
+    writer.writerows(map(_for_spreadsheets, map(row.get, columns)) for row in rows)
+
+
+def _padded(column: list[str]) -> list[str]:
+    widths = [len(cell) if cell.isascii() else cell_len(cell) for cell in column]
+    widest = max(widths)
+    return [cell + " " * (widest - width) for cell, width in zip(column, widths, strict=True)]
 
 
 def _shown(value: object) -> str:
     match value:
-        case None:
-            return ""
+        case str():
+            return printable(value)
+        case float():  # most guesses are unlikely, and should not all read 0.000
+            return f"{value:.1e}" if 0 < value < 0.001 else f"{value:.3f}"
         case bool():
             return "yes" if value else "no"
-        case float():
-            return f"{value:.3f}"
         case list():
-            return _shown(_evidence(value))
+            return printable(_evidence(value))
         case _:
-            return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(value))
+            return "" if value is None else str(value)
 
 
 def _for_spreadsheets(value: object) -> object:
     match value:
+        case str():
+            return f"'{value}" if _FORMULA.match(value) else value
         case bool():
-            return str(value).lower()
+            return "true" if value else "false"
         case list():
             return _for_spreadsheets(_evidence(value))
-        case str() if _FORMULA.match(value):
-            return f"'{value}"
         case _:
             return value
 
 
 def _evidence(facts: list[Row]) -> str:
     return "; ".join(
-        f"{fact['head']} {fact['relation']} {fact['tail']}{'' if fact['known'] else ' (predicted)'}"
+        f"{fact['head_label']} -{fact['relation_label']}-> {fact['tail_label']}"
+        + ("" if fact["known"] else " (predicted)")
         for fact in facts
     )

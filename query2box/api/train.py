@@ -3,6 +3,7 @@
 import math
 import os
 import re
+import sys
 import tempfile
 import time
 from collections.abc import Sequence
@@ -18,6 +19,7 @@ from query2box.training.options import Preset, TrainOptions
 from query2box.training.reading.facts import fact_schema
 from query2box.training.reading.options import ReadOptions
 from query2box.training.reading.roles import LABELS, TYPES, Schema
+from query2box.training.scorecard import scorecard
 
 Location = str | os.PathLike[str]
 _FLAG = re.compile(r"(?<=[ (])--(columns|encoding|minutes|overwrite|resume)\b")
@@ -60,14 +62,16 @@ def train(
             reading = ReadOptions(
                 columns if columns is None or isinstance(columns, str) else ",".join(map(str, columns)),
                 encoding,
-                None if labels is None else file(labels, "labels", LABELS),
-                None if types is None else file(types, "types", TYPES),
+                [] if labels is None else [file(labels, "labels", LABELS)],
+                [] if types is None else [file(types, "types", TYPES)],
             )
             options = TrainOptions(preset, minutes, steps, seed, device, overwrite, resume, old, reading)
             pipeline.train(file(graph, "graph", fact_schema(reading.columns)), folder, options, started)
         except (InputError, ModelError, TrainingError) as error:
             raise type(error)(_in_python_terms(str(error), scratch)) from None
-        return Engine.load(folder, device=device)  # its mapped files outlive a temporary folder
+        engine = Engine.load(folder, device=device)  # its mapped files outlive a temporary folder
+    print(scorecard(engine.model.validation), file=sys.stderr)
+    return engine
 
 
 def _check(preset: str, minutes: float | None, steps: int | None, seed: int, device: str) -> None:

@@ -1,7 +1,6 @@
 """`query2box discover`: facts from sentences."""
 
 import shlex
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -60,4 +59,4 @@ def discover(
         f"These are guesses. Review them in {out / REPORT}, rename or drop relations, and then run:",
         f"  {shlex.join(map(str, command))}",
     ]
-    print("\n".join(lines).encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding))
+    print(*lines, sep="\n")

@@ -30,21 +30,22 @@ def evaluate(
     device: Device = "auto",
 ) -> None:
     """Score a model on hidden answers. With no file, print the figures that training saved."""
-    from rich.console import Console
-    from rich.progress import track
-
     from query2box.model.folder import load_model
     from query2box.model.manifest import Evaluation
-    from query2box.training import evaluation, exams
-    from query2box.training.cores import all_cores
-    from query2box.training.distances import distance_device
-    from query2box.training.methods import method_of
     from query2box.training.scorecard import UNMEASURED, scorecard
 
     trained = load_model(model)
     saved, options = trained.validation, ReadOptions(columns, encoding)
     figures: Evaluation | None = saved.beam if saved and method == "beam" else saved
     if queries or facts:
+        from rich.console import Console
+        from rich.progress import track
+
+        from query2box.training import evaluation, exams
+        from query2box.training.cores import all_cores
+        from query2box.training.distances import distance_device
+        from query2box.training.methods import method_of
+
         known = exams.known_graph(trained, split)
         exam = exams.read_exam(queries, trained, known, method, limit, options) if queries else None
         exam = exams.sample_exam(facts, trained, known, method, limit, options, exam) if facts else exam

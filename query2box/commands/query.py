@@ -23,7 +23,8 @@ ExcludeKnown = Annotated[bool, Option("--exclude-known", help="Only answers that
 OfTypes = Annotated[list[str] | None, Option(metavar="A,B", help="Only entities of one of these types.")]
 Among = Annotated[list[str] | None, Option(metavar="A,B", help="Only entities with one of these ids.")]
 Explain = Annotated[bool, Option("--explain", help="Add each answer's evidence, or its box.")]
-MaxTopK = Annotated[int, Option(min=1, max=2**31 - 1, metavar="N", help="Answers that a request may get.")]
+
+_LIMITS = Limits(max_top_k=2**31 - 1)  # a long list keeps nobody else waiting here
 
 
 def query(
@@ -37,7 +38,6 @@ def query(
     types: OfTypes = None,
     among: Among = None,
     explain: Explain = False,
-    max_top_k: MaxTopK = Limits.model_fields["max_top_k"].default,
     encoding: Encoding = None,
     device: Device = "auto",
 ) -> None:
@@ -49,7 +49,7 @@ def query(
     from query2box.api.requests import given
     from query2box.commands import printing
 
-    engine = Engine.load(model, device=device, limits=Limits(max_top_k=max_top_k))
+    engine = Engine.load(model, device=device, limits=_LIMITS)
     entities = engine.model.entities
     options = {
         "method": method,

@@ -12,7 +12,6 @@ from typing import Any
 
 from query2box.model.errors import InputError, QueryError, quoted
 from query2box.model.request import parse_json
-from query2box.training.reading.text import plain_name, read_text
 
 _NOT_SPACE = re.compile(r"[^\s\ufeff\x1a]")  # joined files keep their byte-order marks
 _NEXT_RECORD = re.compile(r"^\ufeff?\{|\Z", re.MULTILINE)
@@ -37,8 +36,9 @@ class Many:
 
 
 def read_requests(argument: str, encoding: str | None) -> Sparql | One | Many:
-    source, text = _text(argument, encoding)
-    is_lines = plain_name(Path(source)).suffix in (".jsonl", ".ndjson")
+    is_file = argument.startswith("@") or argument == "-"
+    source, text = _read(argument.removeprefix("@"), encoding) if is_file else ("REQUEST", _inline(argument))
+    is_lines = not {".jsonl", ".ndjson"}.isdisjoint(Path(source.lower()).suffixes)
     if not (first := _NOT_SPACE.search(text)):
         raise InputError(f"{source}: there is no request. Give JSON or SPARQL.")
     if first[0] not in "{[" and not is_lines:
@@ -54,17 +54,21 @@ def read_requests(argument: str, encoding: str | None) -> Sparql | One | Many:
     return Many(source, "line", bodies)
 
 
-def _text(argument: str, encoding: str | None) -> tuple[str, str]:
-    if argument in ("@-", "-"):
+def _read(name: str, encoding: str | None) -> tuple[str, str]:
+    from query2box.training.reading.text import read_text
+
+    if name == "-":
         with tempfile.NamedTemporaryFile() as copy:  # finding the encoding takes a pass of its own
             shutil.copyfileobj(sys.stdin.buffer, copy)
             copy.flush()
             return "standard input", read_text(Path(copy.name), encoding)
-    if argument.startswith("@"):
-        return argument[1:], read_text(Path(argument[1:]).expanduser(), encoding)
+    return name, read_text(Path(name).expanduser(), encoding)
+
+
+def _inline(argument: str) -> str:
     if argument.strip() and "{" not in argument and not re.match(r"\s*[A-Za-z]+\s", argument):
         raise InputError(f"{quoted(argument)} is neither JSON nor SPARQL. To read a file, write @FILE.")
-    return "REQUEST", argument
+    return argument
 
 
 def _values(text: str) -> Iterator[tuple[int, Any]]:

@@ -49,12 +49,12 @@ def train(
     if minutes is not None and not 0 < minutes < math.inf:
         raise BadParameter("it must be a number above 0.", param_hint="--minutes")
     from query2box.training import pipeline
-    from query2box.training.scorecard import UNMEASURED, scorecard
+    from query2box.training.scorecard import scorecard
 
-    reading = ReadOptions(columns, encoding, labels, types)
+    reading = ReadOptions(columns, encoding, labels or (), types or ())
     options = TrainOptions(preset, minutes, steps, seed, device, overwrite, resume, start_from, reading)
     if model := pipeline.train(graph, out, options, started):
-        print(scorecard(model.validation) if model.validation else UNMEASURED, flush=True)
+        print(scorecard(model.validation), flush=True)
         took = time.monotonic() - started
         print(
             f"Wrote model {model.id} in {took:,.0f} s. Next: query2box serve {shlex.quote(str(out))}",
