@@ -14,11 +14,12 @@ import numpy as np
 import torch
 
 from query2box.model.arrays import Floats, Ids, kernel
-from query2box.model.graph import Graph, contains, fan_span
+from query2box.model.graph import Graph, contains, distinct, fan_span
 from query2box.model.limits import check_deadline
 from query2box.model.links import Forecast, LinkScorer
 from query2box.model.query import Anchor, Intersection, Negation, Projection, Query, Union, ordered
 
+_MEETING_PAIRS = 2**20  # of an intersection's input and an entity that another input listed
 _AT_ONCE = 2**15  # targets, where a hop is asked about more than it shortlisted
 _LISTED_PAIRS = 2**23  # of a source and a target, for a hop from entities that the query names
 
@@ -139,8 +140,8 @@ class _Hop(Scored):
             shortlist = slice(None) if scorer.reads_everyone else self._forecast.targets
             best[shortlist] = np.maximum(best[shortlist], self._guesses(self._forecast, None))
             if not scorer.reads_everyone:  # a fact from a weak source must not hide a better prediction
-                reached = scorer.everyone[(best > 0) & (best < 1)]
-                reached = reached[~contains(self._forecast.targets, reached)]
+                reached = np.flatnonzero(best > 0).astype(np.int32)
+                reached = reached[(best[reached] < 1) & ~contains(self._forecast.targets, reached)]
                 reached = np.sort(reached[best_places(best[reached], _AT_ONCE)])
                 best[reached] = np.maximum(best[reached], self._guesses(self._forecast, reached))
             self._forecast.forget_clues()
@@ -173,7 +174,7 @@ class _Hop(Scored):
             rows = (chances * self._weights).argmax(0, keepdim=True)
             sources[is_guess] = self._heads[rows[0].numpy()]
             probabilities[is_guess] = chances.gather(0, rows)[0].numpy()
-        before = self._source.proofs(np.unique(sources))
+        before = self._source.proofs(distinct(sources))
         steps = zip(sources.tolist(), entities.tolist(), probabilities.tolist(), strict=True)
         return {end: [*before[start], ProofStep(start, self._relation, end, p)] for start, end, p in steps}
 
@@ -223,16 +224,23 @@ class _Any(Scored):
 
 
 def _joined(parts: Sequence[Scored], everyone: Ids) -> Ids:
+    """What any part listed. Each part is asked about them all, so of many parts only their best count."""
     if any(part.entities is everyone for part in parts):
         return everyone
-    return np.unique(np.concatenate([part.entities for part in parts]))
+    most = _MEETING_PAIRS // len(parts) ** 2
+    lists = [part.entities for part in parts]
+    if max(map(len, lists)) > most:
+        common = reduce(lambda left, right: left[contains(right, left)], lists)
+        lists = [common, *(part.entities[best_places(part.scores, most)] for part in parts)]
+    return distinct(np.concatenate(lists))
 
 
 def _nonzero(scores: Floats, everyone: Ids) -> tuple[Ids, Floats]:
     """Once most entities have a score it is quicker to keep them all, as nothing need then be looked up."""
-    if 2 * np.count_nonzero(scores) > len(scores):
+    if 2 * np.count_nonzero(is_scored := scores > 0) > len(scores):
         return everyone, scores
-    return everyone[scores > 0], scores[scores > 0]
+    places = np.flatnonzero(is_scored)
+    return places.astype(np.int32), scores[places]
 
 
 @kernel

@@ -126,6 +126,12 @@ def contains(members: Ids, entities: Ids) -> Flags:
     return found
 
 
+def distinct(entities: Ids) -> Ids:
+    """Sorted. `np.unique` hashes them first, which takes many times as long."""
+    rising = np.sort(entities)
+    return np.delete(rising, np.flatnonzero(rising[1:] == rising[:-1]))
+
+
 @kernel
 def find_sorted(values: Ids, start: int, stop: int, value: int) -> int:
     """Where the value stands in a sorted stretch, or -1."""

@@ -18,6 +18,7 @@ from query2box.model.limits import check_deadline
 
 _FEWEST_CANDIDATES = 40
 _MOST_AHEAD = 1000  # candidates a box, as all of a batch's may be waiting at once
+_PAIRS_AT_ONCE = 2**21  # of an entity and a box, between looks at the clock
 _DEVIATIONS = 4.5
 _SCAN_SHARE = 8  # to re-rank more than one entity in this many costs about as much as to scan them all
 
@@ -104,6 +105,8 @@ class BoxIndex(ABC):
         self, boxes: BoxUnion, k: int, radius: float, allowed: Flags | None, firsts: Iterator[Candidates]
     ) -> Hits:
         first, *others = boxes.split()
+        if others and not self._worth_asking(first_count(k, radius), self._pool(allowed)):
+            return self._measure_all(boxes, allowed).best(k, radius)
         hits = self._search_one(first, k, radius, radius, allowed, next(firsts, None))
         if not others:
             return hits
@@ -139,9 +142,7 @@ class BoxIndex(ABC):
                 if floor > hits.cut(k, cut):
                     return hits
             count, candidates = 4 * count, None
-        check_deadline()
-        everyone = np.arange(len(self._points), dtype=np.int32)
-        return self._measure(box, everyone if allowed is None else everyone[allowed]).best(k, cut)
+        return self._measure_all(box, allowed).best(k, cut)
 
     def _pool(self, allowed: Flags | None) -> int:
         return len(self._points) if allowed is None else int(np.count_nonzero(allowed))
@@ -152,6 +153,14 @@ class BoxIndex(ABC):
 
     def _measure(self, boxes: BoxUnion, entities: Ids) -> Hits:
         return Hits(entities, boxes.distances(self._points, entities))
+
+    def _measure_all(self, boxes: BoxUnion, allowed: Flags | None) -> Hits:
+        everyone = np.arange(len(self._points), dtype=np.int32)
+        entities, distances = everyone if allowed is None else everyone[allowed], []
+        for some in np.array_split(entities, 1 + len(entities) * len(boxes.centers) // _PAIRS_AT_ONCE):
+            check_deadline()
+            distances.append(boxes.distances(self._points, some))
+        return Hits(entities, np.concatenate(distances))
 
     @abstractmethod
     def propose(self, boxes: BoxUnion, count: int, allowed: Flags | None, exhaustive: bool) -> Candidates:

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from query2box.model.arrays import Flags, Floats, Ids, kernel
 from query2box.model.calibration import SUREST
-from query2box.model.graph import Graph, contains, fan_span
+from query2box.model.graph import Graph, contains, distinct, fan_span
 from query2box.model.rules import KNOWN, Neighbours, Rules, neighbours, standings
 from query2box.model.strings import Lists
 
@@ -115,9 +115,9 @@ class LinkScorer:
             return self.everyone
         clusters, sizes = self.links.clusters.members, self._cluster_sizes
         scores = aims @ torch.from_numpy(self.links.clusters.centroids).T
-        order = (scores - scores.amax(1, keepdim=True)).amax(0).argsort(descending=True, stable=True).numpy()
+        order = np.argsort((scores.amax(1, keepdim=True) - scores).amin(0).numpy())
         chosen = order[: 1 + sizes[order].cumsum().searchsorted(_SHORTLIST)]
-        return np.sort(np.concatenate([clusters[cluster] for cluster in chosen]))
+        return np.sort(clusters.joined(chosen))
 
 
 class Clues(NamedTuple):
@@ -141,7 +141,8 @@ class Forecast:
         near = self._neighbours()
         if not scorer.reads_everyone:
             _, linked, confidences = near
-            self.targets = np.union1d(self.targets, linked[(confidences > _TELLING) & (confidences < KNOWN)])
+            suggested = linked[(confidences > _TELLING) & (confidences < KNOWN)]
+            self.targets = distinct(np.concatenate([self.targets, suggested]))
         self.clues = self._clues(self.targets, near)
         self.mass = self.clues.scores.logsumexp(1).numpy()  # the softmax is over what is not yet known
 
@@ -188,7 +189,10 @@ class Forecast:
             is_target = contains(targets, near.targets)
             rows, linked = near.rows[is_target], near.targets[is_target]
             confidences = near.confidences[is_target]
-            points, columns = scorer.links.points[targets], targets.searchsorted(linked).astype(np.int32)
+            points, columns = (
+                scorer.links.points.take(targets, 0),
+                targets.searchsorted(linked).astype(np.int32),
+            )
         scores, is_known = _dot_products(self._aims, torch.from_numpy(points)), confidences == KNOWN
         scores.numpy()[rows[is_known], columns[is_known]] = _RULED_OUT
         odds = np.log(confidences + 0.01) - np.log(1.01 - confidences)

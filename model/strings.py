@@ -75,3 +75,8 @@ class Lists:
 
     def __getitem__(self, position: int) -> Ids:
         return self.members[self.starts[position] : self.starts[position + 1]]
+
+    def joined(self, positions: Offsets) -> Ids:
+        """The members of those lists, end to end."""
+        starts, sizes = self.starts[positions], self.starts[positions + 1] - self.starts[positions]
+        return self.members[np.repeat(starts - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum())]

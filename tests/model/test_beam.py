@@ -166,3 +166,12 @@ def test_of_equally_sure_sources_a_hop_predicts_from_those_that_lack_the_relatio
     scored = Beam(LinkScorer(drawn, graph), width=2).score(Projection(2, Projection(0, Anchor(0))))
     guessed = scored.entities[scored.scores < 1]
     assert {proof[-1].source for proof in scored.proofs(guessed).values()} <= {39, 40}
+
+
+def test_an_intersection_of_many_keeps_what_every_input_listed(monkeypatch):
+    _, narrow = large_scorers(monkeypatch)
+    arms = [Projection(0, union(map(Anchor, range(start, start + 150)))) for start in (0, 50, 100)]
+    query = intersection(arms)
+    monkeypatch.setattr(beam, "_MEETING_PAIRS", 9)
+    scored = Beam(narrow).score(query)
+    assert scored.entities[scored.scores == 1].tolist() == narrow.graph.answers(query).tolist() != []
