@@ -195,6 +195,32 @@ def test_branches_come_and_go(console):
     assert console.request()["query"] == hop(ENTITY, "lives_in")
 
 
+def test_a_like_branch_takes_the_same_hop_and_the_query_goes_on_from_the_junction(console):
+    either = {"op": "union", "inputs": [HOP, hop(entity("city1"), "lives_in", inverse=True)]}
+    console.open_request(HOP)
+    console.press("Or")
+    console.pick("Entity", "city1", "New York")
+    expect(console.page.locator(".node.union")).to_have_attribute("aria-pressed", "true")
+    console.press("entity Zürich")
+    console.press("Go on from the junction")
+    console.pick("Relation", "works", "works at")
+    assert console.request()["query"] == hop(either, "works_at")
+    console.press("or")
+    console.press("Remove last branch")
+    assert console.request()["query"] == hop(HOP, "works_at")
+
+
+def test_known_answers_beyond_the_list_are_counted_and_a_click_away(console, plain_service):
+    total = plain_service.http.post("/query", json={"query": HOP}).json()["known_total"]
+    console.open_request(HOP, method="beam")
+    expect(console.page.locator(".tally")).to_contain_text(f"10 of {total} known")
+    console.press("List every known answer", "link")
+    expect(console.answers).to_have_count(total)
+    console.page.go_back()
+    console.press("Show predictions", "link")
+    expect(console.answers.locator(".badge")).to_have_text(["predicted"] * 10)
+
+
 def test_each_method_and_option_lists_what_the_service_answers(console, plain_service):
     def check(**options):
         assert console.request() == {"query": HOP, **options}

@@ -55,7 +55,7 @@ export function queryPage() {
     selected = path;
     history.replaceState({ selected }, "");
     drawing?.select(path);
-    await load(steps, () => stepPanel(request.query, path, apply));
+    await load(steps, () => stepPanel(request.query, path, apply, select));
     if (document.activeElement.matches("body, main") && hasKeyboard()) {
       (steps.querySelector("input") ?? steps.querySelector("button"))?.focus({ preventScroll: true });
     }

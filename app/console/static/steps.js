@@ -1,13 +1,13 @@
 // What can be done with the selected node: follow a relation from it, add a branch to it, change or remove it.
 
 import { entityAddress } from "./address.js";
-import { get, post } from "./api.js";
+import { get, getEntity, post } from "./api.js";
 import { combobox } from "./combobox.js";
 import { h } from "./dom.js";
 import { pickEntity } from "./entity-search.js";
 import { count, number, percent } from "./format.js";
 import { idBeside, nameOf, relationName } from "./names.js";
-import { combine, entity, follow, hop, nodeAt, remove, replace } from "./tree.js";
+import { combine, entity, follow, hop, junctionAfter, lastHop, nodeAt, remove, replace } from "./tree.js";
 import { arrow, button } from "./widgets.js";
 
 const MOST_SHOWN = 200;
@@ -17,14 +17,15 @@ const BRANCHES = {
   not: ["But not", "Leave out what a second branch reaches."],
 };
 
-/** `apply(edit)` takes the result of one of the tree's edits. */
-export async function stepPanel(query, path, apply) {
+/** `apply(edit)` takes the result of one of the tree's edits, and `select(path)` moves to another node. */
+export async function stepPanel(query, path, apply, select) {
   const node = nodeAt(query, path);
   const changes = h(
     "div.actions",
     changesTo(node, (changed) => apply(replace(query, path, changed))),
   );
-  changes.append(button("Remove", () => apply(remove(query, path)), { kind: "quiet" }));
+  const removal = node.inputs ? "Remove last branch" : "Remove";
+  changes.append(button(removal, () => apply(remove(query, path)), { kind: "quiet" }));
   if (node.op === "not") return [h("div.selection", h("p", "This leaves its input out."), changes)];
 
   // The answers explain a query that the service refuses. Here, it must still be possible to mend it.
@@ -40,11 +41,26 @@ export async function stepPanel(query, path, apply) {
     choose: ({ id, inverse }) => apply(follow(query, path, id, inverse)),
   });
   const branches = Object.entries(BRANCHES).map(([how, [label, effect]]) => {
-    const add = (id) => apply(combine(query, path, how, id));
+    const add = async (id) => apply(combine(query, path, how, await branchLike(node, id)));
     const hint = `${effect} Choose the entity that it starts from.`;
     return button(label, () => pickEntity(`${label}…`, hint, add), { symbol: "plus" });
   });
-  return [h("div.selection", summary(node, steps), changes), h("div.branches", branches), relations.element];
+  const junction = junctionAfter(query, path);
+  const onward = () => button("Go on from the junction", () => select(junction), { kind: "quiet" });
+  return [
+    h("div.selection", summary(node, steps), changes),
+    junction && h("div.selection", h("p.hint", "This is one branch."), onward()),
+    h("div.branches", branches),
+    relations.element,
+  ];
+}
+
+/** After "diseases with seizures", And "ataxia" means the diseases with that: the same hop, if it has one. */
+async function branchLike(node, id) {
+  const { relation, inverse = false } = lastHop(node) ?? {};
+  const details = relation && (await getEntity(id, { relation, limit: 1 }).catch(() => null));
+  const hasHop = details?.facts?.some((group) => group.inverse === inverse);
+  return hasHop ? hop(entity(id), relation, inverse) : entity(id);
 }
 
 function changesTo(node, change) {

@@ -76,23 +76,35 @@ export function follow(root, path, relation, inverse) {
   return replace(root, path, hop(nodeAt(root, path), relation, inverse));
 }
 
-/** Add a branch that starts at an entity. `how` is "and", "or" or "not". */
-export function combine(root, path, how, id) {
+/** The hop that a node's answers come by; for a junction, its last input's. Undefined for an entity. */
+export function lastHop(node) {
+  return node.op === "project" ? node : inputsOf(node).slice(-1).map(lastHop)[0];
+}
+
+/** The path of the nearest junction that the node leads into, if there is one. */
+export function junctionAfter(root, path) {
+  return path.map((_, length) => path.slice(0, length)).findLast((above) => nodeAt(root, above).inputs);
+}
+
+/** Add a branch. `how` is "and", "or" or "not". A bare entity is selected, as it still needs its hops. */
+export function combine(root, path, how, added) {
   const op = how === "or" ? "union" : "intersect";
-  const branch = how === "not" ? { op: "not", input: entity(id) } : entity(id);
+  const branch = how === "not" ? { op: "not", input: added } : added;
   const place = nodeAt(root, path.slice(0, -1)).op === op ? path.slice(0, -1) : path;
   const node = nodeAt(root, place);
   const inputs = [...(node.op === op ? node.inputs : [node]), branch];
-  const selected = [...place, inputs.length - 1, ...(how === "not" ? [0] : [])];
-  return { ...replace(root, place, { op, inputs }), selected };
+  const start = [...place, inputs.length - 1, ...(how === "not" ? [0] : [])];
+  return { ...replace(root, place, { op, inputs }), selected: added.op === "entity" ? start : place };
 }
 
-/** A hop or a `not` gives way to its input. Anything else takes its branch with it. The query may end up null. */
+/** A hop or a `not` gives way to its input. An entity takes its branch with it, and a junction loses its last. */
 export function remove(root, path) {
   const node = nodeAt(root, path);
-  return node.input ? replace(root, path, node.input) : prune(root, path);
+  if (node.input) return replace(root, path, node.input);
+  return prune(root, node.inputs ? [...path, node.inputs.length - 1] : path);
 }
 
+/** The query may end up null. */
 function prune(root, path) {
   if (!path.length) return { query: null, selected: [] };
   const above = path.slice(0, -1);
