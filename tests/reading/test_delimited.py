@@ -31,6 +31,7 @@ def test_what_an_exporter_writes_is_read_back(save, facts, separator, quoting):
         ",Ada,knows,Bo\n,Bo,knows,Cy\n",
         'Ada, "knows", Bo\n  \nBo\xa0, knows, Cy\n',
         "# who knows whom\n\nAda\tknows\tBo\nBo\tknows\tCy",
+        '#about: "people"\n"head"\t"relation"\t"tail"\n"Ada"\t"knows"\t"Bo"\n"Bo"\t"knows"\t"Cy"\n',
         "sep=;\nAda;knows;Bo\nBo;knows;Cy\n",
         "Exported,2024-01-05\nfrom,type,to\nAda,knows,Bo\nfrom,type,to\nBo,knows,Cy\n",
         "| head | relation | tail |\n|---|---|---|\n| Ada | knows | Bo |\n| Bo | knows | Cy |\n",
@@ -56,6 +57,11 @@ def test_quotes_in_a_tsv_are_part_of_names_unless_an_exporter_wrote_them(save, r
 @pytest.mark.parametrize("rest", ["Bo,knows,Cy\n", '12" single,is_a,format\n', '12",is_a,size\n'])
 def test_a_stray_quote_in_a_csv_swallows_no_rows(save, rest):
     assert "line 2: a quote opens" in refusal_of(save(f'Ada,knows,Bo\n"Heroes,is_a,song\n{rest}'))
+
+
+def test_one_bad_quote_in_a_quoted_tsv_does_not_put_quotes_in_every_id(save):
+    as_r_writes = '"head"\t"relation"\t"tail"\n"Low"\t"is_a"\t"12\\" single"\n'
+    assert "line 2: a quote opens" in refusal_of(save(as_r_writes))
 
 
 @pytest.mark.parametrize("separator", ["\t", ","])

@@ -81,10 +81,13 @@ def _separator(top: list[str], columns_needed: int) -> str:
 
 def _exporter_wrote_quotes(with_quotes: str, top: list[str]) -> bool:
     """Most tab-separated files have no quoting. Exporters quote all text, or just the cells that need it."""
+    rows = [line for line in top if "\t" in line.strip()]
+    if rows and not QUOTED_CELL.sub("", rows[0]).strip():  # no table starts with nothing but quoted names
+        return True
     if '"' in QUOTED_CELL.sub("", with_quotes):
         return False
     cells = QUOTED_CELL.findall(with_quotes)
     if any(cell.count("\t") + ("\n" in cell) > 1 for cell in cells):  # two stray quotes that happen to pair
         return False
-    quotes_all_text = all('"' in line for line in top if "\t" in line.strip())
+    quotes_all_text = all('"' in line for line in rows)
     return quotes_all_text or all(re.search(r'[",;\t\n]|^$|^ | $', cell) for cell in cells)
