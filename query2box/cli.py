@@ -1,5 +1,7 @@
 """The command line. Results go to standard output; progress, logs and errors to standard error."""
 
+import atexit
+import gc
 import io
 import sys
 
@@ -27,6 +29,7 @@ for command in (demo, inspect, train, evaluate, find, query, serve, discover):
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # or Python spends half a second on torch's objects before it exits
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the locale cannot spell is no reason to stop
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

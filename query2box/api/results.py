@@ -44,8 +44,13 @@ class Result(QueryResult):
         count, known = len(self), sum(answer.known for answer in self)
         answers = f"{count:,} answer{'s' * (count != 1)} by method '{self.method}'"
         kinds = f": {known:,} known and {count - known:,} predicted" if self.method != "exact" else ""
-        left_out = f" Known answers not listed: {self.known_total - known:,}." * (self.known_total > known)
-        return f"{answers}{kinds}.{left_out}{' Raise top_k to see the rest.' * self.truncated}"
+        unlisted = self.known_total - known
+        left_out = f" Known answers not listed: {unlisted:,}." * (unlisted > 0)
+        if self.truncated:
+            left_out += " Raise top_k to see the rest."
+        elif unlisted > 0 and 0 < known < count:
+            left_out += " Method 'beam' puts them before any guess."
+        return f"{answers}{kinds}.{left_out}"
 
     def __len__(self) -> int:
         return len(self.answers)

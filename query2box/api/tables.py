@@ -17,7 +17,8 @@ _FORMULA = re.compile(r"\s*[=+@-]|[\t\r]")
 def displayed(rows: list[Row]) -> list[list[str]]:
     """Columns, each under its name, less those that would say nothing."""
     names = dict.fromkeys(name for row in rows for name in row)
-    columns = {name: [row.get(name) for row in rows] for name in names}
+    in_order = sorted(names, key=lambda name: name == "evidence")  # it is long, so it goes last
+    columns = {name: [row.get(name) for row in rows] for name in in_order}
     if columns.get("label") == columns.get("id"):
         columns.pop("label", None)
     return [[name, *map(_shown, cells)] for name, cells in columns.items() if cells.count(None) < len(rows)]

@@ -10,16 +10,16 @@ from query2box.model.errors import NotFoundError, quoted
 
 def find(
     model: Model,
-    name: Annotated[str, Argument(help="An id or a label, or part of one. Typos are forgiven.")] = "",
+    words: Annotated[list[str] | None, Argument(help="An id or a label, or part of one.")] = None,
     limit: Annotated[int, Option(min=1, metavar="N", help="At most this many entities.")] = 10,
 ) -> None:
-    """Look entities up by name. With no name, list the relations."""
+    """Look entities up by name, forgiving typos. With no name, list the relations."""
     from query2box.api.tables import text_table
     from query2box.model.catalog import Catalog
     from query2box.model.folder import load_model
 
-    catalog = Catalog(load_model(model))
-    if not name.strip():
+    catalog, name = Catalog(load_model(model)), " ".join(words or []).strip()
+    if not name:
         rows = [
             each.model_dump(include={"id", "label", "facts"}) for each in catalog.find_relations().relations
         ]

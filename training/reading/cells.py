@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,6 +30,9 @@ def typed_column(
     path: Path, role: str, values: Sequence[object], lines: Sequence[int], unit: str
 ) -> pa.ChunkedArray:
     """Text for the values of a format that has numbers, dates and lists."""
+    if set(map(type, values)) <= {str}:
+        with suppress(UnicodeError):  # the loop below finds its line
+            return pa.chunked_array([pa.array(values, pa.large_string())])
     texts = []
     for line, value in zip(lines, values, strict=True):
         try:
@@ -41,8 +45,6 @@ def typed_column(
 
 def _as_text(value: object) -> str:
     match value:
-        case str() if value.isascii():
-            return value
         case str() | bytes():
             try:
                 return (value.encode() if isinstance(value, str) else value).decode()

@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -28,17 +29,15 @@ def read_json(path: Path, schema: Schema, encoding: str | None) -> Cells:
     if not records:
         raise InputError(f"{path}: the file is empty. Check the export that made it.")
 
+    first = records[0]
+    kind = dict if isinstance(first, dict) else list
     for line, record in zip(lines, records, strict=True):
-        alike = type(record) is type(records[0])
-        if not (
-            alike
-            and (isinstance(record, dict) or (isinstance(record, list) and len(record) == len(records[0])))
-        ):
+        if not isinstance(record, kind) or (kind is list and len(record) != len(first)):
             problem = "each record must be an object, or each a list of one length. Mend this one."
             raise error_at(path, line, problem, unit)
 
-    if isinstance(records[0], dict):
-        names = list(dict.fromkeys(name for record in records for name in record))
+    if kind is dict:
+        names = list(dict.fromkeys(chain.from_iterable(records)))
         layout = layout_of_names(path, names, schema)
         values = {
             role: [record.get(names[at]) for record in records] for role, at in layout.positions.items()
