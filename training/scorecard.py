@@ -42,6 +42,8 @@ def scorecard(evaluation: Evaluation | None) -> str:
         f"Method '{evaluation.method}', in percent, on hidden answers. The baseline ranks by popularity.",
         _KEY,
     ]
+    if sets:
+        lines.append("auto: the precision, recall and F1 of radius 'auto', with known answers counted too.")
     if odds := evaluation.calibration:
         lines.append(
             f"Probabilities, on {odds.queries:,} ordinary queries: calibration error {odds.error:.3f}, "

@@ -47,5 +47,5 @@ class Engine(engine.Engine):
 
     def __repr__(self) -> str:
         info = self.info()
-        sizes = f"{info.entities:,} entities, {info.relations:,} relations, {info.facts:,} facts"
-        return f"<Engine of model {info.id}: {sizes}>"
+        sizes = f"entities={info.entities} relations={info.relations} facts={info.facts}"
+        return f"<Engine model={info.id} {sizes}>"

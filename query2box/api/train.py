@@ -22,7 +22,7 @@ from query2box.training.reading.roles import LABELS, TYPES, Schema
 from query2box.training.scorecard import scorecard
 
 Location = str | os.PathLike[str]
-_FLAG = re.compile(r"(?<=[ (])--(columns|encoding|minutes|overwrite|resume)\b")
+_FLAG = re.compile(r"(?<![^ (])--(columns|encoding|minutes|overwrite|resume)\b")
 
 
 def train(

@@ -64,7 +64,7 @@ def fact_schema(columns: str | None) -> Schema:
     ):
         raise InputError(
             f"--columns {columns}: give three different columns for the head, relation and tail, "
-            "by name (from,kind,to) or by number from 1 (1,3,2)."
+            "by name (from,kind,to), by number from 1 (1,3,2), or with one relation for all (from,=knows,to)."
         )
     if names[1].startswith("="):
         ends = {side: FACTS.required[side] for side in ("head", "tail")}
