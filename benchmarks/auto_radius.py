@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from query2box.model.folder import load_model
+from query2box.model.operators import box_model
 from query2box.training.answer_sets import radius_for, set_figures
 from query2box.training.cases import Case
 from query2box.training.cores import all_cores
@@ -35,7 +36,7 @@ def main(folder: str, queries_file: str) -> None:
         )
 
     with all_cores() as cores:
-        table = 100 * np.array(list(measure(BoxMethod(model.box_model()), cases, f1s, cores)))
+        table = 100 * np.array(list(measure(BoxMethod(box_model(model)), cases, f1s, cores)))
     shapes = np.array([case.shape for case in cases])
     means = np.mean([table[shapes == shape].mean(0) for shape in set(shapes)], 0)
     by_k, by_radius, [auto] = np.split(means, [len(TOP_KS), -1])

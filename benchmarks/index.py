@@ -16,6 +16,7 @@ from query2box.model.dnf import to_dnf
 from query2box.model.flat_index import FlatIndex
 from query2box.model.folder import load_model
 from query2box.model.index import BoxIndex, Hits
+from query2box.model.operators import box_model
 from query2box.model.scan_index import ScanIndex
 from query2box.training.exams import read_exam
 from query2box.training.reading.options import ReadOptions
@@ -70,7 +71,7 @@ def main(folder: str, queries_file: str, limit: str | None = None) -> None:
     exam = read_exam(
         Path(queries_file), model, model.train_graph(), "box", limit and int(limit), ReadOptions()
     )
-    boxes = model.box_model()
+    boxes = box_model(model)
     queries = [boxes.embed_union(to_dnf(case.query)) for case in exam.cases]
     scan, flat = ScanIndex(model.points, model.codes), FlatIndex(model.points, model.architecture.alpha)
     print(f"{len(model.points):,} entities, {model.architecture.dim} dimensions, top 10, one thread")

@@ -15,6 +15,7 @@ from query2box.model.distance import Box, box_distance
 from query2box.model.dnf import to_dnf
 from query2box.model.folder import load_model
 from query2box.model.limits import Limits
+from query2box.model.operators import box_model
 from query2box.model.request import parse_request
 from query2box.model.resolve import resolve
 
@@ -22,7 +23,7 @@ from query2box.model.resolve import resolve
 def _serve(folder: Path, listener: socket.socket) -> None:
     torch.set_num_threads(1)
     model, app, limits = load_model(folder), FastAPI(), Limits()
-    boxes, alpha = model.box_model(), model.architecture.alpha
+    boxes, alpha = box_model(model), model.architecture.alpha
 
     @app.post("/empty")
     async def empty():

@@ -2,16 +2,17 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from query2box.model.boxes import BoxModel
 from query2box.model.devices import DeviceName, choose_device
 from query2box.model.flat_index import FlatIndex
 from query2box.model.fused_boxes import FusedBoxes
-from query2box.model.gpu_index import index_for_gpu
 from query2box.model.index import BoxIndex
 from query2box.model.scan_index import ScanIndex
 from query2box.model.trained import TrainedModel
+
+if TYPE_CHECKING:
+    from query2box.model.boxes import BoxModel
 
 IndexName = Literal["auto", "flat"]
 
@@ -19,7 +20,7 @@ IndexName = Literal["auto", "flat"]
 @dataclass(frozen=True)
 class Backend:
     device: Literal["cpu", "cuda"]
-    boxes: BoxModel | FusedBoxes
+    boxes: "BoxModel | FusedBoxes"
     index: BoxIndex
 
     @property
@@ -30,18 +31,17 @@ class Backend:
 
 def choose_backend(model: TrainedModel, index: IndexName, device: DeviceName) -> Backend:
     """`auto` is the CPU: a GPU pays only in large batches, so it has to be asked for."""
-    points, architecture = model.points, model.architecture
-    if device == "cuda":
-        boxes = model.box_model().to(choose_device(device))
-        on_cpu = partial(_cpu_index, model, index)
-        return Backend("cuda", boxes, index_for_gpu(points, boxes.entities, architecture.alpha, on_cpu))
-    # The paper's networks are so wide that torch's matrix products are the quicker way.
-    fused = architecture.operators == "tuned"
-    return Backend(
-        "cpu",
-        FusedBoxes(architecture, model.weights) if fused else model.box_model(),
-        _cpu_index(model, index),
-    )
+    architecture = model.architecture
+    if device != "cuda" and architecture.operators == "tuned":
+        return Backend("cpu", FusedBoxes(architecture, model.weights), _cpu_index(model, index))
+        # Late, as torch takes longer to import than all the rest.
+        from query2box.model.gpu_index import index_for_gpu
+    from query2box.model.operators import box_model
+
+    if device != "cuda":  # the paper's networks are so wide that torch's matrix products are the quicker way
+        return Backend("cpu", box_model(model), _cpu_index(model, index))
+    boxes, on_cpu = box_model(model).to(choose_device(device)), partial(_cpu_index, model, index)
+    return Backend("cuda", boxes, index_for_gpu(model.points, boxes.entities, architecture.alpha, on_cpu))
 
 
 def _cpu_index(model: TrainedModel, name: IndexName) -> BoxIndex:

@@ -11,12 +11,11 @@ from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
 from query2box.model.arrays import Floats, Ids, kernel
 from query2box.model.graph import Graph, contains, distinct, fan_span
 from query2box.model.limits import check_deadline
-from query2box.model.links import Forecast, LinkScorer
+from query2box.model.links import LinkScorer
 from query2box.model.query import Anchor, Intersection, Negation, Projection, Query, Union, ordered
 
 _MEETING_PAIRS = 2**20  # of an intersection's input and an entity that another input listed
@@ -134,16 +133,16 @@ class _Hop(Scored):
         self._source, self._relation, self._scorer = source, relation, scorer
         best = np.zeros(len(scorer.everyone), np.float32)
         follow_best(scorer.graph, source.entities, source.scores, relation, best)
-        self._heads, self._weights = source.entities[beam], torch.from_numpy(source.scores[beam, None])
+        self._heads, self._weights = source.entities[beam], source.scores[beam]
         self._forecast = scorer.forecast(self._heads, relation) if len(beam) else None
         if self._forecast:
             shortlist = slice(None) if scorer.reads_everyone else self._forecast.targets
-            best[shortlist] = np.maximum(best[shortlist], self._guesses(self._forecast, None))
+            best[shortlist] = np.maximum(best[shortlist], self._forecast.best(self._weights))
             if not scorer.reads_everyone:  # a fact from a weak source must not hide a better prediction
                 reached = np.flatnonzero(best > 0).astype(np.int32)
                 reached = reached[(best[reached] < 1) & ~contains(self._forecast.targets, reached)]
                 reached = np.sort(reached[best_places(best[reached], _AT_ONCE)])
-                best[reached] = np.maximum(best[reached], self._guesses(self._forecast, reached))
+                best[reached] = np.maximum(best[reached], self._forecast.best(self._weights, reached))
             self._forecast.forget_clues()
         self.entities, self.scores = _nonzero(best, scorer.everyone)
 
@@ -153,12 +152,9 @@ class _Hop(Scored):
             unread = np.flatnonzero(scores == 0)
             for start in range(0, len(unread), _AT_ONCE):
                 some = unread[start : start + _AT_ONCE]
-                scores[some] = self._guesses(self._forecast, entities[some])
+                check_deadline()
+                scores[some] = self._forecast.best(self._weights, entities[some])
         return scores
-
-    def _guesses(self, forecast: Forecast, targets: Ids | None) -> Floats:
-        check_deadline()
-        return forecast.probabilities(targets).mul_(self._weights).amax(0).numpy()
 
     def proofs(self, entities: Ids) -> Proofs:
         """They are found again for the few entities that are asked about, which beats storing all."""
@@ -170,10 +166,12 @@ class _Hop(Scored):
         _trace_back(self._scorer.graph, entities, self._relation ^ 1, source_scores, sources, by_facts)
         is_guess = by_facts < self.at(entities)
         if self._forecast and is_guess.any():
-            chances = self._forecast.probabilities(entities[is_guess])
-            rows = (chances * self._weights).argmax(0, keepdim=True)
-            sources[is_guess] = self._heads[rows[0].numpy()]
-            probabilities[is_guess] = chances.gather(0, rows)[0].numpy()
+            chances = self._forecast.probabilities(entities[is_guess]).numpy()
+            rows = (chances * self._weights[:, None]).argmax(0)
+            sources[is_guess], probabilities[is_guess] = (
+                self._heads[rows],
+                chances[rows, np.arange(len(rows))],
+            )
         before = self._source.proofs(distinct(sources))
         steps = zip(sources.tolist(), entities.tolist(), probabilities.tolist(), strict=True)
         return {end: [*before[start], ProofStep(start, self._relation, end, p)] for start, end, p in steps}

@@ -2,24 +2,25 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import accumulate, pairwise
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from query2box.model.arrays import Floats, Ids, kernel
 
+if TYPE_CHECKING:
+    from torch import Tensor
+
 
 class Box(NamedTuple):
-    center: Tensor  # (..., dim)
-    offset: Tensor  # (..., dim), never negative
+    center: "Tensor"  # (..., dim)
+    offset: "Tensor"  # (..., dim), never negative
 
 
-def box_distance(points: Tensor, box: Box, alpha: float) -> Tensor:
+def box_distance(points: "Tensor", box: Box, alpha: float) -> "Tensor":
     """Distance outside the box, plus `alpha` times the distance inside it (Ren et al., eq. 3)."""
     gap = (points - box.center).abs()  # (..., dim)
-    inside = torch.minimum(gap, box.offset)
+    inside = gap.minimum(box.offset)
     return (gap - inside + alpha * inside).sum(-1)
 
 

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 from pydantic import ValidationError
-from safetensors import SafetensorError, safe_open
+from safetensors import SafetensorError
 from safetensors.numpy import save_file
 
 from query2box.model.arrays import Arrays
@@ -25,6 +25,7 @@ from query2box.model.errors import ModelError
 from query2box.model.graph import Graph
 from query2box.model.links import Links
 from query2box.model.manifest import FORMAT_VERSION, Architecture, Manifest
+from query2box.model.mapping import mapped_arrays
 from query2box.model.records import arrays_of, rebuilt
 from query2box.model.scan_index import Codes
 from query2box.model.trained import TrainedModel
@@ -181,8 +182,7 @@ def _map(path: Path, checksum: str) -> Arrays:
     try:
         if _checksum(path) != checksum:
             raise _damaged(path, f"its checksum is not the one in {MANIFEST}")
-        with safe_open(path, "pt") as file:  # only safetensors' torch reader maps without copying
-            arrays = {name: file.get_tensor(name).numpy() for name in file.keys()}  # noqa: SIM118
+        arrays = mapped_arrays(path)
     except FileNotFoundError:
         raise _damaged(path, "it is missing") from None
     except (OSError, SafetensorError) as error:

@@ -24,10 +24,11 @@ def fold(text: str) -> str:
 
 
 def similarity(wanted: str, name: str) -> float:
-    """From 0 to 100, for folded text. To match part of a name counts less than to match it all."""
+    """From 0 to 100, for folded text. A whole name counts most, then its start, then any part."""
     whole = fuzz.ratio(wanted, name)
     part = fuzz.partial_ratio(wanted, name) if len(wanted) <= len(name) else 0
-    return max(whole, 0.95 * fuzz.token_sort_ratio(wanted, name), 0.8 * part + 0.1 * whole)
+    in_part = 0.8 * part + 0.1 * whole + 4 * name.startswith(wanted)
+    return max(whole, 0.95 * fuzz.token_sort_ratio(wanted, name), in_part)
 
 
 def index_trigrams(texts: Iterable[str]) -> Lists:

@@ -9,6 +9,7 @@ from torch.nn.functional import linear
 from query2box.model.boxes import BoxModel
 from query2box.model.distance import Box
 from query2box.model.manifest import Architecture
+from query2box.model.trained import TrainedModel
 
 
 class Mlp(nn.Module):
@@ -74,3 +75,12 @@ class TunedModel(PaperModel):
 def empty_model(architecture: Architecture, entity_count: int, relation_count: int) -> BoxModel:
     kind = PaperModel if architecture.operators == "paper" else TunedModel
     return kind(architecture, entity_count, relation_count)
+
+
+def box_model(trained: TrainedModel) -> BoxModel:
+    """On the CPU, sharing the weights' memory."""
+    boxes = empty_model(trained.architecture, len(trained.entities), len(trained.relations))
+    boxes.load_state_dict(
+        {name: torch.from_numpy(array) for name, array in trained.weights.items()}, assign=True
+    )
+    return boxes

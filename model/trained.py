@@ -2,15 +2,11 @@
 
 from dataclasses import dataclass
 
-import torch
-
 from query2box.model.arrays import Arrays, Floats, Ids
-from query2box.model.boxes import BoxModel
 from query2box.model.calibration import Calibration
 from query2box.model.graph import Graph, build_graph
 from query2box.model.links import Links
 from query2box.model.manifest import FORMAT_VERSION, Architecture, TrainingRecord, Validation
-from query2box.model.operators import empty_model
 from query2box.model.scan_index import Codes
 from query2box.model.vocabulary import Vocabulary
 
@@ -38,10 +34,3 @@ class TrainedModel:
     def train_graph(self) -> Graph:
         sizes, facts = (len(self.entities), len(self.relations)), self.graph.facts()
         return build_graph(facts[~build_graph(self.valid_facts, *sizes).holds(facts)], *sizes)
-
-    def box_model(self) -> BoxModel:
-        """On the CPU, sharing the weights' memory."""
-        boxes = empty_model(self.architecture, len(self.entities), len(self.relations))
-        state = {name: torch.from_numpy(array) for name, array in self.weights.items()}
-        boxes.load_state_dict(state, assign=True)
-        return boxes

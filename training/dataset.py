@@ -1,14 +1,10 @@
 """A graph as the readers hand it to the trainer."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
-
-from query2box.model.graph import build_graph
-from query2box.model.strings import Strings
 
 Facts = NDArray[np.int32]  # (facts, 3): head, relation and tail, as positions in the id columns
 
@@ -42,20 +38,3 @@ class Dataset:
                 mixed ^= mixed >> 29
             total += int(mixed.sum())
         return total % 2**52
-
-    def holding_out(self, valid: Facts) -> "Dataset":
-        facts = np.concatenate([self.train, self.valid])
-        held = build_graph(valid, len(self.entities.ids), len(self.relations.ids)).holds(facts)
-        return replace(self, train=facts[~held], valid=valid)
-
-
-def positions_in(known: Strings, ids: pa.Array) -> NDArray[np.int32]:
-    """Where each id stands among a model's, or -1."""
-    places = pc.index_in(ids.cast(pa.large_string()), as_arrow(known)).fill_null(-1)
-    return np.asarray(places, np.int32)
-
-
-def as_arrow(strings: Strings) -> pa.LargeStringArray:
-    return pa.LargeStringArray.from_buffers(
-        len(strings), pa.py_buffer(strings.starts), pa.py_buffer(strings.utf8)
-    )

@@ -17,8 +17,8 @@ from query2box.model.request import parse_json, parse_request
 from query2box.model.resolve import resolve
 from query2box.model.trained import TrainedModel
 from query2box.training.cases import SHAPES_OF, Case, Split
-from query2box.training.dataset import as_arrow, positions_in
 from query2box.training.evaluation import Exam
+from query2box.training.matching import as_arrow, positions_among
 from query2box.training.methods import MethodName
 from query2box.training.reading.graph import read_facts
 from query2box.training.reading.options import ReadOptions
@@ -89,7 +89,7 @@ def sample_exam(
     """With `queries`, those are what is ranked, and the facts serve for the other figures."""
     table = read_facts(path, options, as_arrow(model.entities.ids))
     names = {"head": model.entities, "relation": model.relations, "tail": model.entities}
-    facts = np.column_stack([positions_in(names[role].ids, table[role]) for role in names])
+    facts = np.column_stack([positions_among(names[role].ids, table[role]) for role in names])
     named = facts[(facts >= 0).all(1)]
     hidden = named[~known.holds(named)]
     counts = {

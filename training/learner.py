@@ -42,6 +42,8 @@ def initial_model(recipe: Recipe, entity_count: int, relation_count: int, seed: 
 
 
 class Learner(ABC, Generic[Model, Plan]):
+    name: str
+
     def __init__(self, model: Model, graph: Graph, recipe: Plan, seed: int, team: Team, cores: Cores) -> None:
         self.model = model
         model.to(team.device)
@@ -129,10 +131,14 @@ class Learner(ABC, Generic[Model, Plan]):
 
 
 class BoxLearner(Learner[BoxModel, Recipe]):
+    name = "boxes"
+
     def _new_objective(self) -> Objective:
         return Objective(self.model, self._recipe, self._sampling.mix)
 
 
 class LinkLearner(Learner[LinkModel, LinkRecipe]):
+    name = "link scorer"
+
     def _new_objective(self) -> LinkObjective:
         return LinkObjective(self.model, self._recipe.penalty)

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from query2box.model.links import aim, as_complex
+from query2box.model.forecast import aim, as_complex
 from query2box.training.gradients import Gradients, RowGradients, beside, touched_rows
 from query2box.training.losses import MASKED
 from query2box.training.sampling import Batch

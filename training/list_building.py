@@ -10,6 +10,7 @@ from query2box.model.distance import BoxUnion
 from query2box.model.dnf import to_dnf
 from query2box.model.index import Hits
 from query2box.model.inverted_lists import TUNED_K, InvertedLists
+from query2box.model.operators import box_model
 from query2box.model.scan_index import Codes, ScanIndex
 from query2box.model.strings import Lists
 from query2box.model.trained import TrainedModel
@@ -66,5 +67,5 @@ def _list_ranks(boxes: BoxUnion, centroids: Floats) -> Ids:
 def _sample_queries(model: TrainedModel, rng: Generator) -> list[BoxUnion]:
     cases = Split(model.graph, model.graph, model.valid_facts).ordinary_cases(SHAPES, _QUERIES_A_SHAPE, rng)
     branches = [to_dnf(case.query) for case in cases]
-    boxes = model.box_model().embed_union([branch for query in branches for branch in query])
+    boxes = box_model(model).embed_union([branch for query in branches for branch in query])
     return boxes.grouped(map(len, branches))

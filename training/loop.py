@@ -20,6 +20,8 @@ Check = Callable[[], float | None]  # the validation MRR
 
 
 class Pupil(Protocol):
+    name: str
+
     def step(self, step: int, pace: float) -> float:
         """Take the step of this number, from 1, at `pace` times the usual rates. Returns the mean loss."""
 
@@ -60,7 +62,7 @@ class Loop:
         """Run to the schedule's end or a pause, and keep the best weights. False if interrupted."""
         schedule = self.course.schedule
         origin = time.monotonic() - schedule.seconds
-        with self._terminal.progress(schedule) as show:
+        with self._terminal.progress(self._pupil.name, schedule) as show:
             while True:
                 schedule.seconds = time.monotonic() - origin
                 pace, paused = self._team.from_leader([schedule.pace, pause()])
@@ -103,4 +105,4 @@ class Loop:
         course.curve.append(point)
         course.schedule.checked(mrr)
         self._losses.clear()
-        self._terminal.show_check(point, course.schedule)
+        self._terminal.show_check(self._pupil.name, point, course.schedule)

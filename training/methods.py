@@ -13,6 +13,7 @@ from query2box.model.calibration import Curve, beam_costs
 from query2box.model.dnf import to_dnf
 from query2box.model.graph import Graph
 from query2box.model.links import LinkScorer
+from query2box.model.operators import box_model
 from query2box.model.trained import TrainedModel
 from query2box.training.cases import Case
 from query2box.training.cores import Cores
@@ -87,5 +88,5 @@ def method_of(
     model: TrainedModel, name: MethodName, known: Graph, device: torch.device
 ) -> tuple[Method, Curve]:
     if name == "box":
-        return BoxMethod(model.box_model().to(device)), model.calibration.box
+        return BoxMethod(box_model(model).to(device)), model.calibration.box
     return BeamMethod(LinkScorer(model.links, known)), model.calibration.beam

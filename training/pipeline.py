@@ -5,17 +5,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 from torch import Tensor
 
 from query2box.model.boxes import BoxModel
 from query2box.model.errors import TrainingError
 from query2box.model.folder import check_destination, load_model, save_model
+from query2box.model.graph import build_graph
 from query2box.model.operators import empty_model
 from query2box.model.trained import TrainedModel
 from query2box.training.checkpoint import Partial, Run
 from query2box.training.cores import all_cores
 from query2box.training.curves import curve_files
-from query2box.training.dataset import Dataset
+from query2box.training.dataset import Dataset, Facts
 from query2box.training.distances import distance_device
 from query2box.training.learner import BoxLearner, LinkLearner, initial_model
 from query2box.training.link_objective import LinkModel
@@ -132,6 +134,12 @@ def _resumed(graph: Path, options: TrainOptions, terminal: Terminal, partial: Pa
     """The split is the checkpoint's, as the `--from` model that it depended on may be gone."""
     dataset = _read(graph, options, terminal)
     run, tensors = partial.load(dataset.fingerprint())
-    data = Packager(dataset.holding_out(tensors["valid"].numpy().copy()))
+    data = Packager(_holding_out(dataset, tensors["valid"].numpy().copy()))
     links = LinkModel(run.link_recipe.dim, *data.sizes, run.seed)
     return _Start(data, run, links, empty_model(run.recipe.architecture, *data.sizes), Fitted(), tensors)
+
+
+def _holding_out(dataset: Dataset, valid: Facts) -> Dataset:
+    facts = np.concatenate([dataset.train, dataset.valid])
+    held = build_graph(valid, len(dataset.entities.ids), len(dataset.relations.ids)).holds(facts)
+    return replace(dataset, train=facts[~held], valid=valid)

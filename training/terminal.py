@@ -23,15 +23,15 @@ class Terminal:
     def say(self, *lines: str) -> None:
         self._console.out("\n".join(lines), highlight=False)
 
-    def show_check(self, point: Point, schedule: Schedule) -> None:
+    def show_check(self, pupil: str, point: Point, schedule: Schedule) -> None:
         mrr = "" if point.mrr is None else f", validation MRR {100 * point.mrr:.1f}"
-        left = f", {_time_left(schedule)}" if schedule.progress < 1 else ""
+        left = f", {_time_left(schedule)} for the {pupil}" if schedule.progress < 1 else ""
         self.say(f"step {point.step:,}: loss {point.loss:.3f}{mrr}{left}")
 
     @contextmanager
-    def progress(self, schedule: Schedule) -> Iterator[Callable[[], None]]:
+    def progress(self, pupil: str, schedule: Schedule) -> Iterator[Callable[[], None]]:
         """A bar, and the call that moves it. A log file gets only the lines of `show_check`."""
-        columns = TextColumn("training"), BarColumn(), TaskProgressColumn(), TextColumn("{task.description}")
+        columns = TextColumn(pupil), BarColumn(), TaskProgressColumn(), TextColumn("{task.description}")
         hidden = not self._console.is_terminal
         with Progress(
             *columns, console=self._console, transient=True, disable=hidden, refresh_per_second=2

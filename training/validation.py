@@ -17,7 +17,7 @@ from query2box.training.packaging import Packager
 
 _PAIRS_IN_A_CHECK = 6e7  # of a query and an entity: about two seconds on two cores
 _PAIRS_A_SECOND = 6e4  # of the time allowed, so that a short run is not spent on checks
-# The sizes of the last samples, for each shape, in those of a check.
+# The sizes of the last samples, for each shape, as multiples.
 _TO_CALIBRATE = {"box": 1.0, "beam": 0.4}
 _TO_SCORE = {"box": 1.0, "beam": 0.2}
 _ONE_HOP = {"box": 10, "beam": 2}  # times as many, as those are also split by relation
@@ -31,6 +31,8 @@ class Validator:
         affordable = min(_PAIRS_IN_A_CHECK, _PAIRS_A_SECOND * seconds) / data.sizes[0] / len(SHAPES_OF["box"])
         fewest, most = min(60, 2 + seconds / 20), min(300, 20 + seconds)
         self._per_shape = int(np.clip(affordable, fewest, most))
+        # The last samples are drawn only once, and on a large graph a check's would say too little.
+        self._last_per_shape = max(self._per_shape, min(100, seconds / 5, 6 * affordable))
 
     def check(self, boxes: BoxMethod) -> float | None:
         """The mean MRR over shapes, always on the same small sample."""
@@ -47,7 +49,7 @@ class Validator:
             shapes, name = len(SHAPES_OF[method.name]), method.name
             count = shapes * _TO_CALIBRATE[name] + (1.5 * shapes + _ONE_HOP[name]) * _TO_SCORE[name]
             slowing = 2.6 if name == "box" else 1.4  # drawing the queries, and the baseline
-            total += slowing * count * self._per_shape * (time.monotonic() - started) / len(some)
+            total += slowing * count * self._last_per_shape * (time.monotonic() - started) / len(some)
         return total
 
     def calibrate(self, boxes: BoxMethod, beam: BeamMethod, exposure: Floats) -> Calibration:
@@ -89,7 +91,7 @@ class Validator:
         return evaluate(method, exam, curve, exposure, self._data.relations.ids, self._cores)
 
     def _size(self, share: float) -> int:
-        return max(4, round(share * self._per_shape))
+        return max(4, round(share * self._last_per_shape))
 
     @cached_property
     def _split(self) -> Split:

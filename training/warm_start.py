@@ -8,9 +8,11 @@ import torch
 from query2box.model.arrays import Flags, Ids
 from query2box.model.boxes import BoxModel
 from query2box.model.graph import Graph, both_ways
+from query2box.model.operators import box_model
 from query2box.model.trained import TrainedModel
-from query2box.training.dataset import Dataset, positions_in
+from query2box.training.dataset import Dataset
 from query2box.training.link_objective import LinkModel
+from query2box.training.matching import positions_among
 from query2box.training.presets import Update
 from query2box.training.splitting import split
 
@@ -20,8 +22,8 @@ _FACTS_AT_ONCE = 20_000
 class WarmStart:
     def __init__(self, old: TrainedModel, dataset: Dataset) -> None:
         self.old = old
-        self._entities = positions_in(old.entities.ids, dataset.entities.ids)  # where each was, or -1
-        self._relations = positions_in(old.relations.ids, dataset.relations.ids)
+        self._entities = positions_among(old.entities.ids, dataset.entities.ids)  # where each was, or -1
+        self._relations = positions_among(old.relations.ids, dataset.relations.ids)
         facts = np.concatenate([dataset.train, dataset.valid])
         self._fact_count, self._kept_facts = len(facts), int(self._held_by(old.graph, facts).sum())
 
@@ -60,7 +62,7 @@ class WarmStart:
 
     @torch.no_grad()
     def copy_into(self, links: LinkModel, model: BoxModel) -> None:
-        state = self.old.box_model().state_dict()
+        state = box_model(self.old).state_dict()
         directed = np.stack([2 * self._relations, 2 * self._relations + 1], 1).ravel()
         old_links = {"entities": self.old.links.points, "relations": self.old.links.relations}
         for name, sources in (("entities", self._entities), ("relations", directed)):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
-from query2box.model import beam, links
+from query2box.model import beam, forecast
 from query2box.model.beam import Beam, best_places
 from query2box.model.graph import build_graph
 from query2box.model.links import Clusters, LinkScorer, LinkWeights
@@ -123,7 +123,7 @@ def large_scorers(monkeypatch):
     )
     whole, owners = scorer_of(graph), np.arange(400, dtype=np.int32)
     clusters = Clusters(whole.links.points, Lists.grouped(owners, owners, 400))  # each entity by itself
-    monkeypatch.setattr(links, "_SHORTLIST", 80)
+    monkeypatch.setattr(forecast, "_SHORTLIST", 80)
     monkeypatch.setattr(beam, "_AT_ONCE", 16)
     return whole, LinkScorer(replace(whole.links, clusters=clusters), graph)
 

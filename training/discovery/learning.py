@@ -38,6 +38,8 @@ class Beliefs:
 
 
 class Learner:
+    name = "classifier"
+
     def __init__(self, corpus: Corpus, relations: int, seed: int, guided_steps: int) -> None:
         self.corpus, self._guided_steps, self._rng = corpus, guided_steps, np.random.default_rng(seed)
         vectors = word_vectors(corpus)
