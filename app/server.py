@@ -52,7 +52,7 @@ def _check_model_exists(folder: Path) -> None:
     with suppress(OSError):
         if (folder / "model.json").exists():
             return
-    from query2box.model.folder import read_manifest  # late, as it imports torch
+    from query2box.model.folder import read_manifest  # late, as it imports numba
 
     read_manifest(folder)
 

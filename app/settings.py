@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from query2box.model.devices import DeviceName
+from query2box.model.devices import DeviceName, IndexName
 from query2box.model.errors import SettingError
 from query2box.model.limits import Limits
 
@@ -29,7 +29,7 @@ class Settings(BaseSettings, Limits, frozen=True):  # type: ignore[misc]  # Base
     port: int = Field(default=8000, ge=0, le=65535, description="The port to listen on; 0 picks a free one.")
     workers: int = Field(default=1, ge=1, description="Processes. Give each a core; they share the model.")
     watch: bool = Field(default=False, description="Swap in each new model that appears at the path.")
-    index: Literal["auto", "flat"] = Field(default="auto", description="`flat` is exact, and slower.")
+    index: IndexName = Field(default="auto", description="`flat` is exact, and slower.")
     device: DeviceName = Field(default="auto", description="`cuda` answers on a GPU; `auto` is the CPU.")
 
     api_keys: Secrets = Field(default=(), description="Keys that clients must send. Prefer the variable.")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Literal
 
-from query2box.model.devices import DeviceName, choose_device
+from query2box.model.devices import DeviceName, IndexName, choose_device
 from query2box.model.flat_index import FlatIndex
 from query2box.model.fused_boxes import FusedBoxes
 from query2box.model.index import BoxIndex
@@ -13,8 +13,6 @@ from query2box.model.trained import TrainedModel
 
 if TYPE_CHECKING:
     from query2box.model.boxes import BoxModel
-
-IndexName = Literal["auto", "flat"]
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Where torch computes."""
+"""Where a model computes, and with which index."""
 
 from typing import TYPE_CHECKING, Literal
 
@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     import torch
 
 DeviceName = Literal["auto", "cpu", "cuda"]
+IndexName = Literal["auto", "flat"]
 
 
 def choose_device(name: DeviceName) -> "torch.device":

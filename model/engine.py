@@ -9,10 +9,10 @@ import numpy as np
 
 from query2box.model.arrays import Flags
 from query2box.model.asks import Ask, Located
-from query2box.model.backend import IndexName, choose_backend
+from query2box.model.backend import choose_backend
 from query2box.model.box_answers import BoxAnswers
 from query2box.model.catalog import Catalog
-from query2box.model.devices import DeviceName
+from query2box.model.devices import DeviceName, IndexName
 from query2box.model.dnf import check_boxable, to_dnf
 from query2box.model.errors import QueryError, attempt
 from query2box.model.folder import load_model

@@ -65,6 +65,7 @@ class Validation(Evaluation, frozen=True):
     """The figures that training saves: those of `box`, and those of `beam` on a smaller sample."""
 
     beam: Evaluation | None
+    measured_on: str | None = None  # an earlier model, where an update had too few new facts to hold out
 
 
 class TrainingRecord(BaseModel, frozen=True):

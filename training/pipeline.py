@@ -37,7 +37,7 @@ from query2box.training.reading.graph import read_graph
 from query2box.training.stages import Stages
 from query2box.training.team import join_team
 from query2box.training.terminal import Terminal
-from query2box.training.warm_start import WarmStart
+from query2box.training.warm_start import WarmStart, with_names_of
 
 
 def train(graph: Path, out: Path, options: TrainOptions, started: float | None = None) -> TrainedModel | None:
@@ -118,6 +118,7 @@ def _begun(graph: Path, options: TrainOptions, terminal: Terminal) -> _Start:
         links=Course(schedule=link_schedule(options, data.train_graph, schedule)),
         inherited_steps=update.steps if update else 0,
         calibrated_on=calibrated_on,
+        validation=warm.standing_figures() if warm else None,
     )
     if options.minutes:  # `Stages` cuts these further, but a run that is resumed may be given no time
         run.links.schedule.end_within(60 * options.minutes * LINK_SHARE)
@@ -131,9 +132,11 @@ def _begun(graph: Path, options: TrainOptions, terminal: Terminal) -> _Start:
 
 
 def _resumed(graph: Path, options: TrainOptions, terminal: Terminal, partial: Partial) -> _Start:
-    """The split is the checkpoint's, as the `--from` model that it depended on may be gone."""
+    """The split and the names are the checkpoint's, as the `--from` model that gave them may be gone."""
     dataset = _read(graph, options, terminal)
     run, tensors = partial.load(dataset.fingerprint())
+    if run.inherited_steps:
+        dataset = with_names_of(load_model(partial.folder), dataset)
     data = Packager(_holding_out(dataset, tensors["valid"].numpy().copy()))
     links = LinkModel(run.link_recipe.dim, *data.sizes, run.seed)
     return _Start(data, run, links, empty_model(run.recipe.architecture, *data.sizes), Fitted(), tensors)

@@ -51,6 +51,10 @@ def scorecard(evaluation: Evaluation | None) -> str:
         )
     if isinstance(evaluation, Validation) and (beam := evaluation.beam):
         lines.append(f"Method 'beam' has MRR {100 * beam.mean.mrr:.1f}: see `evaluate --method beam`.")
+    if isinstance(evaluation, Validation) and evaluation.measured_on:
+        lines.append(
+            f"These figures are those of model {evaluation.measured_on}: too few facts are new since."
+        )
     return "\n\n".join([*parts, "\n".join([*lines, verdict(evaluation)])])
 
 

@@ -125,7 +125,8 @@ class Stages:
         if self._team.leads:
             if self._fits:
                 self._fitted.calibration = validator.calibrate(boxes, beam, scorer.links.exposure)
-            run.validation = validator.score(boxes, beam, self._fitted.calibration, scorer.links.exposure)
+            figures = validator.score(boxes, beam, self._fitted.calibration, scorer.links.exposure)
+            run.validation = figures or run.validation
         run.stage = "scored"
         for course in (run.links, run.boxes):
             course.go_on_with(absorbing_schedule(course.schedule))

@@ -3,20 +3,25 @@
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 import torch
 
 from query2box.model.arrays import Flags, Ids
 from query2box.model.boxes import BoxModel
 from query2box.model.graph import Graph, both_ways
+from query2box.model.manifest import Validation
 from query2box.model.operators import box_model
 from query2box.model.trained import TrainedModel
-from query2box.training.dataset import Dataset
+from query2box.model.vocabulary import Vocabulary
+from query2box.training.dataset import Dataset, Terms
 from query2box.training.link_objective import LinkModel
-from query2box.training.matching import positions_among
+from query2box.training.matching import as_arrow, positions_among
 from query2box.training.presets import Update
 from query2box.training.splitting import split
 
 _FACTS_AT_ONCE = 20_000
+_HARDLY_CHANGED = 0.95  # of the facts are the same
 
 
 class WarmStart:
@@ -40,7 +45,8 @@ class WarmStart:
         else:
             train, valid = split(facts, learned)
         self._moved = len(dataset.valid) - len(valid) if dataset.valid_is_given else 0
-        self.dataset = replace(dataset, train=train, valid=valid)
+        self.dataset = with_names_of(old, replace(dataset, train=train, valid=valid))
+        self._keeps_names = self.dataset.entities != dataset.entities
 
     def lines(self) -> list[str]:
         old = self.old
@@ -54,11 +60,21 @@ class WarmStart:
             f"  {what}: {kept:,} kept, {now - kept:,} new, {then - kept:,} removed"
             for what, kept, now, then in counts
         ]
+        if self._keeps_names:
+            lines.append("  labels and types: where none are given, that model's are kept")
         if self._moved:
             lines.append(
                 f"  {self._moved:,} valid facts count as train facts, as that model learned from them"
             )
         return [*lines, f"  {len(self.dataset.valid):,} facts are held out, none that it learned from"]
+
+    def standing_figures(self) -> Validation | None:
+        """The old model's, where the graph has hardly changed, and too little is new to measure on."""
+        old = self.old
+        kept_share = self._kept_facts / max(self._fact_count, old.graph.fact_count)
+        if not old.validation or kept_share < _HARDLY_CHANGED or len(self.dataset.valid):
+            return None
+        return old.validation.model_copy(update={"measured_on": old.validation.measured_on or old.id})
 
     @torch.no_grad()
     def copy_into(self, links: LinkModel, model: BoxModel) -> None:
@@ -96,3 +112,22 @@ class WarmStart:
         held: Flags = renamed.min(1) >= 0
         held[held] = graph.holds(renamed[held])
         return held
+
+
+def with_names_of(old: TrainedModel, dataset: Dataset) -> Dataset:
+    """A graph that comes with no labels at all, or no types, keeps the model's."""
+    entities, relations = _named(dataset.entities, old.entities), _named(dataset.relations, old.relations)
+    return replace(dataset, entities=entities, relations=relations)
+
+
+def _named(terms: Terms, old: Vocabulary) -> Terms:
+    positions = positions_among(old.ids, terms.ids)
+    places = pa.array(positions, mask=positions < 0)
+    if not pc.any(pc.not_equal(terms.labels, "")).as_py():
+        terms = replace(terms, labels=as_arrow(old.labels).take(places).fill_null(""))
+    if not len(terms.types.flatten()):
+        types = pa.LargeListArray.from_arrays(
+            old.types.starts, as_arrow(old.type_names).take(old.types.members)
+        )
+        terms = replace(terms, types=types.take(places).fill_null([]))
+    return terms

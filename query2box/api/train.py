@@ -13,7 +13,13 @@ from typing import Any, get_args
 from query2box.api.engine import Engine
 from query2box.api.frames import write_parquet
 from query2box.model.devices import DeviceName
-from query2box.model.errors import InputError, ModelError, SettingError, TrainingError
+from query2box.model.errors import (
+    InputError,
+    InterruptedTrainingError,
+    ModelError,
+    SettingError,
+    TrainingError,
+)
 from query2box.training import pipeline
 from query2box.training.options import Preset, TrainOptions
 from query2box.training.reading.facts import fact_schema
@@ -68,6 +74,10 @@ def train(
             options = TrainOptions(preset, minutes, steps, seed, device, overwrite, resume, old, reading)
             pipeline.train(file(graph, "graph", fact_schema(reading.columns)), folder, options, started)
         except (InputError, ModelError, TrainingError) as error:
+            if out is None and isinstance(error, InterruptedTrainingError):
+                raise InterruptedTrainingError(
+                    "Interrupted. Give `out` to keep a run that can resume."
+                ) from None
             raise type(error)(_in_python_terms(str(error), scratch)) from None
         engine = Engine.load(folder, device=device)  # its mapped files outlive a temporary folder
     print(scorecard(engine.model.validation), file=sys.stderr)

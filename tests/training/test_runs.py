@@ -191,13 +191,18 @@ def test_from_matches_by_name_and_never_holds_out_what_was_learned(model_folder,
     assert new.validation.mean.mrr > 0.8 * old.validation.mean.mrr
     assert top(tmp_path / "m", project("works_at", "@a newcomer 2"), top_k=1) == ["firm2"]
     assert "3 new, 1 removed" in capsys.readouterr().err
+    city, newcomer = map(new.entities.ids.find, ("city0", "a newcomer 0"))
+    assert (new.entities.labels[city], new.entities.types_of(city)) == ("Zürich", ["city"])
+    assert (new.entities.labels[newcomer], new.entities.types_of(newcomer)) == ("", [])
 
 
 def test_a_small_update_keeps_its_probabilities(undisturbed, tmp_path):
     save_model(undisturbed, tmp_path / "old")
     path = write_rows(tmp_path / "f.tsv", [*town_facts(), ("person1", "knows", "person2")])
     new = train(path, tmp_path / "m", start_from=tmp_path / "old", steps=2)
-    assert (new.validation, new.training.calibrated_on) == (None, len(undisturbed.valid_facts))
+    assert new.training.calibrated_on == len(undisturbed.valid_facts)
+    assert new.validation.mean == undisturbed.validation.mean
+    assert new.validation.measured_on == load_model(tmp_path / "old").id
     assert np.array_equal(new.calibration.beam.height, undisturbed.calibration.beam.height)
     assert top(tmp_path / "m", project("based_in", "@firm5"), radius="auto")
 
