@@ -1,6 +1,7 @@
 """The array types that the rooms pass each other, and the decorator that compiles loops over them."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -23,5 +24,7 @@ def kernel(function: Function) -> Function:
     It cannot allocate (`_nrt`), which spares it reference counting: that took half the sampler's time.
     """
     reordering = {"reassoc", "contract", "nsz"}  # lets sums vectorise; NaN and infinity still count
-    jit = numba.njit(nogil=True, cache=True, error_model="numpy", fastmath=reordering, _nrt=False)
-    return cast(Function, jit(function))
+    compiled = numba.njit(nogil=True, error_model="numpy", fastmath=reordering, _nrt=False)(function)
+    with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
+        compiled.enable_caching()
+    return cast(Function, compiled)

@@ -75,6 +75,7 @@ class TrainingRecord(BaseModel, frozen=True):
     queries: int
     calibrated_on: int  # held-out facts, perhaps those of a model that this one started from; or 0
     learned_valid: bool  # whether the valid facts were learned from too, once they had been scored
+    removed_facts: int = 0  # that the graph has lost since the models that this one started from
 
 
 class Manifest(BaseModel, frozen=True):

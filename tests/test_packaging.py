@@ -58,3 +58,12 @@ def test_rooms_import_in_one_direction_and_nothing_unpickles(room, banned):
     forbidden = re.compile(rf"^\s*(from|import) ({banned}|pickle)|torch\.load", re.MULTILINE)
     assert sources
     assert not [path.name for path in sources if forbidden.search(path.read_text())]
+
+
+def test_a_box_query_needs_no_torch(model_folder):
+    program = (
+        "import sys; from query2box import Engine, entity\n"
+        "result = Engine.load(sys.argv[1]).query(entity('firm0').follow('based_in'))\n"
+        "print(result.answers[0].id, 'torch' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program, model_folder]) == b"city0 False\n"

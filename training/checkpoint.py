@@ -32,6 +32,7 @@ class Run(BaseModel):
     links: Course
     stage: Stage = "opening"
     inherited_steps: int = 0  # taken by the models that this one started from
+    removed_facts: int = 0  # that those models knew
     calibrated_on: int  # held-out facts; where that is not this run's own count, the fit is an older model's
     validation: Validation | None = None
 

@@ -96,6 +96,7 @@ class Packager:
                 queries=run.boxes.steps * run.recipe.sampling.batch_size,
                 calibrated_on=run.calibrated_on if fitted.calibration.box.is_fitted else 0,
                 learned_valid=learned_valid,
+                removed_facts=run.removed_facts,
             ),
             validation=run.validation,
         )

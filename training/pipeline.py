@@ -117,6 +117,7 @@ def _begun(graph: Path, options: TrainOptions, terminal: Terminal) -> _Start:
         boxes=Course(schedule=schedule),
         links=Course(schedule=link_schedule(options, data.train_graph, schedule)),
         inherited_steps=update.steps if update else 0,
+        removed_facts=warm.removed_facts if warm else 0,
         calibrated_on=calibrated_on,
         validation=warm.standing_figures() if warm else None,
     )

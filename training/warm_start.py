@@ -31,6 +31,7 @@ class WarmStart:
         self._relations = positions_among(old.relations.ids, dataset.relations.ids)
         facts = np.concatenate([dataset.train, dataset.valid])
         self._fact_count, self._kept_facts = len(facts), int(self._held_by(old.graph, facts).sum())
+        self.removed_facts = old.training.removed_facts + old.graph.fact_count - self._kept_facts
 
         learned = self._held_by(old.graph if old.training.learned_valid else old.train_graph(), facts)
         self.update = Update(

@@ -52,6 +52,12 @@ def evaluate(
         assert exam
         for note in exam.notes:
             print(note, file=sys.stderr)
+        if removed := trained.training.removed_facts:
+            print(
+                f"This model began from one that knew {removed:,} facts since removed. If those are "
+                "among the hidden ones, the figures are too high: train without --from.",
+                file=sys.stderr,
+            )
         if not facts:
             print(
                 "Add --facts with the hidden facts for calibration, and figures by facts missing.",

@@ -19,7 +19,7 @@ from query2box.model.replies import Reply
 def print_answers(engine: Engine, requests: Sparql | One | Many, options: dict[str, Any], format: str) -> int:
     """Returns how many of several requests failed. A lone one raises its error."""
     if format != "table" and isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # in any locale
+        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)  # in any locale
     match requests:
         case Many():
             return _print_many(engine, requests, options, format)

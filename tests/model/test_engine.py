@@ -10,6 +10,7 @@ from query2box.model.distance import Box, box_distance
 from query2box.model.errors import NotFoundError, TimeLimitError
 from query2box.model.examples import example_requests
 from query2box.model.limits import deadline
+from query2box.model.vocabulary import Vocabulary
 from tests.made_up import ODD_IDS, read_rows
 from tests.model.asking import NAMES, RESIDENTS, ask
 from tests.strategies import entity, intersect, plain_answers, project, requests, union
@@ -159,3 +160,8 @@ def test_relations_come_with_counts_and_accuracy(engine, facts):
     }
     assert relations["lives_in"].accuracy.mrr > relations["lives_in"].baseline.mrr
     assert relations["based_in"].accuracy is None
+
+
+def test_a_name_that_starts_with_the_words_comes_before_one_that_holds_them():
+    labels = ["Amelia, autosomal recessive", "Autosomal recessive inheritance"]
+    assert Vocabulary.build("entity", ["a", "b"], labels, [[], []]).search("autosomal recessive", 2) == [1, 0]

@@ -6,9 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from safetensors.numpy import load_file
 
 from query2box.model.errors import ModelError
 from query2box.model.folder import load_model, save_model
+from query2box.model.mapping import mapped_arrays
 from tests.made_up import read_rows
 
 
@@ -115,3 +117,13 @@ def test_a_newer_format_asks_for_an_upgrade(copy):
 def test_a_missing_model_is_named(tmp_path):
     with pytest.raises(ModelError, match=r"No model at .*nowhere"):
         load_model(tmp_path / "nowhere")
+
+
+def test_mapped_arrays_are_those_that_safetensors_reads(model_folder):
+    files = list(model_folder.glob("*.safetensors"))
+    assert files
+    for file in files:
+        ours, theirs = mapped_arrays(file), load_file(file)
+        assert ours.keys() == theirs.keys()
+        for name, array in theirs.items():
+            np.testing.assert_array_equal(ours[name], array, strict=True)

@@ -191,6 +191,11 @@ def test_from_matches_by_name_and_never_holds_out_what_was_learned(model_folder,
     assert new.validation.mean.mrr > 0.8 * old.validation.mean.mrr
     assert top(tmp_path / "m", project("works_at", "@a newcomer 2"), top_k=1) == ["firm2"]
     assert "3 new, 1 removed" in capsys.readouterr().err
+    assert (
+        new.training.removed_facts
+        == len(set(read_rows(town / "valid.tsv")) - set(kept) | learned - set(kept))
+        > 0
+    )
     city, newcomer = map(new.entities.ids.find, ("city0", "a newcomer 0"))
     assert (new.entities.labels[city], new.entities.types_of(city)) == ("Zürich", ["city"])
     assert (new.entities.labels[newcomer], new.entities.types_of(newcomer)) == ("", [])

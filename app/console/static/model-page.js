@@ -89,6 +89,7 @@ function accuracy(box) {
     "MRR is the mean of 1 / rank, and Hits@k the share ranked in the first k.",
     `The means of Box and of the baseline, which ranks by popularity, are over ${queries(box)}.`,
     beam && `Beam's is over a sample of ${queries(beam)}, so its figures are rougher.`,
+    box.measured_on && `They were measured on model ${box.measured_on}, before a small update.`,
   ];
   return card("Accuracy", metric.element, body, h("p.hint.notes", notes.filter(Boolean).join(" ")));
 }
