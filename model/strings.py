@@ -79,4 +79,5 @@ class Lists:
     def joined(self, positions: Offsets) -> Ids:
         """The members of those lists, end to end."""
         starts, sizes = self.starts[positions], self.starts[positions + 1] - self.starts[positions]
-        return self.members.take(np.repeat(starts - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum()))
+        places: Offsets = np.repeat(starts - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum())
+        return self.members[places]
