@@ -29,10 +29,16 @@ for command in (demo, inspect, train, evaluate, find, query, serve, discover):
 
 
 def main() -> None:
-    atexit.register(gc.freeze)  # or Python spends half a second on torch's objects before it exits
+    atexit.register(_skip_the_last_collection)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the locale cannot spell is no reason to stop
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         cli(prog_name="query2box")
     except Query2BoxError as error:
         sys.exit(f"Error: {error}")
+
+
+def _skip_the_last_collection() -> None:
+    """Python would spend half a second on torch's objects."""
+    if "triton" not in sys.modules:  # which would report each of its own as a leak
+        gc.freeze()
