@@ -1,19 +1,22 @@
-"""Each feature of a request, from the usual to the largest allowed, in this process and over HTTP.
+"""Each feature of a request, from the usual to the largest allowed, through each interface.
 
 python -m benchmarks.features MODEL [WORD]    # only the features whose names hold the word
 """
 
+import json
+import subprocess
 import sys
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
 
+import httpx
 import numpy as np
 
-from benchmarks.running_service import running_service
+from benchmarks.running_service import RunningService, running_service
 from query2box.model.engine import Engine
 from query2box.model.errors import QueryError
 from query2box.model.query import Anchor, Negation, Projection, Query, intersection, union
@@ -21,6 +24,7 @@ from query2box.model.request import parse_request
 from query2box.model.resolve import describe
 from query2box.model.trained import TrainedModel
 
+METHODS = "box", "beam", "exact"
 Body = dict[str, Any]
 
 
@@ -87,24 +91,37 @@ def milliseconds(call: Callable[[], object]) -> float:
     return 1000 * median(times)
 
 
+def both_ways(engine: Engine, service: RunningService, body: Body) -> str:
+    try:
+        engine.answer(parse_request(body))  # the first of its kind may load a kernel
+    except QueryError:
+        return "refused"
+    here = milliseconds(lambda: engine.answer(parse_request(body)))
+    try:
+        there = milliseconds(lambda: service.http.post("/query", json=body).raise_for_status())
+    except httpx.HTTPStatusError as error:
+        return f"{here:,.1f} / {error.response.status_code}!"
+    return f"{here:,.1f} / {there:,.1f}"
+
+
+def by_command(folder: str, body: Body) -> str:
+    command = [sys.executable, "-m", "query2box", "query", folder, json.dumps(body)]
+    return f"{milliseconds(lambda: subprocess.run(command, check=True, capture_output=True)):,.0f}"
+
+
+def show(name: str, cell: Callable[[Body], str], case: Body) -> None:
+    print(f"{name:<46}", *(f"{cell({**case, 'method': method}):>18}" for method in METHODS), flush=True)
+
+
 def main(folder: str, word: str = "") -> None:
-    engine, started = Engine.load(folder), time.perf_counter()
+    engine = Engine.load(folder)
+    cases, started = bodies(engine.model), time.perf_counter()
     with running_service(Path(folder)) as service:
         print(f"{len(engine.model.entities):,} entities; ready in {time.perf_counter() - started:.1f} s")
-        print(f"{'ms, in process / over HTTP':<46}{'box':>18}{'beam':>18}{'exact':>18}")
-        for name, case in bodies(engine.model).items():
-            cells = []
-            for method in ("box", "beam", "exact") if word in name else ():
-                body, cell = {**case, "method": method}, "refused"
-                with suppress(QueryError):
-                    here = milliseconds(lambda body=body: engine.answer(parse_request(body)))
-                    replies: list[Any] = []
-                    post = service.http.post
-                    there = milliseconds(lambda b=body, r=replies, p=post: r.append(p("/query", json=b)))
-                    cell = f"{here:,.1f} / " + (f"{there:,.1f}" if replies[-1].is_success else "time limit")
-                cells.append(f"{cell:>18}")
-            if cells:
-                print(f"{name:<46}{''.join(cells)}", flush=True)
+        show("ms, in process / over HTTP", lambda body: body["method"], {})
+        for name in filter(lambda name: word in name, cases):
+            show(name, partial(both_ways, engine, service), cases[name])
+    show("the whole of `query2box query`", partial(by_command, folder), cases["two hops, exclude_known"])
 
 
 if __name__ == "__main__":
