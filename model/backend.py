@@ -32,8 +32,9 @@ def choose_backend(model: TrainedModel, index: IndexName, device: DeviceName) ->
     architecture = model.architecture
     if device != "cuda" and architecture.operators == "tuned":
         return Backend("cpu", FusedBoxes(architecture, model.weights), _cpu_index(model, index))
-        # Late, as torch takes longer to import than all the rest.
-        from query2box.model.gpu_index import index_for_gpu
+
+    # Late, as torch takes longer to import than all the rest.
+    from query2box.model.gpu_index import index_for_gpu
     from query2box.model.operators import box_model
 
     if device != "cuda":  # the paper's networks are so wide that torch's matrix products are the quicker way

@@ -168,10 +168,8 @@ class _Hop(Scored):
         if self._forecast and is_guess.any():
             chances = self._forecast.probabilities(entities[is_guess]).numpy()
             rows = (chances * self._weights[:, None]).argmax(0)
-            sources[is_guess], probabilities[is_guess] = (
-                self._heads[rows],
-                chances[rows, np.arange(len(rows))],
-            )
+            sources[is_guess] = self._heads[rows]
+            probabilities[is_guess] = chances[rows, np.arange(len(rows))]
         before = self._source.proofs(distinct(sources))
         steps = zip(sources.tolist(), entities.tolist(), probabilities.tolist(), strict=True)
         return {end: [*before[start], ProofStep(start, self._relation, end, p)] for start, end, p in steps}

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import torch
 
-from query2box.model import gpu_index
+from query2box.model import backend, gpu_index
 from query2box.model.distance import BoxUnion
 from query2box.model.engine import Engine
 from query2box.model.errors import SettingError
@@ -75,9 +75,20 @@ def test_two_builds_of_faiss_get_a_message_with_the_mend(tmp_path):
     assert "pip uninstall -y faiss-cpu faiss-gpu" in run.stderr
 
 
+def test_the_gpus_backend_gives_the_cpus_answers_with_stand_ins(engine, monkeypatch):
+    monkeypatch.setattr(backend, "choose_device", lambda _: torch.device("cpu"))
+    with faiss_gpu():
+        gpu = Engine(engine.model, device="cuda")
+    assert (gpu.info().device, gpu.info().index) == ("cuda", "gpu-flat")
+    assert_same_distances(engine, gpu)
+
+
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_a_gpu_gives_the_cpus_answers(model_folder):
-    cpu, gpu = (Engine.load(model_folder, device=device) for device in ("cpu", "cuda"))
+def test_a_gpu_gives_the_cpus_answers(engine):
+    assert_same_distances(engine, Engine(engine.model, device="cuda"))
+
+
+def assert_same_distances(cpu, gpu):
     bodies = [body for body in example_requests(cpu.model).values() if body.get("method", "box") == "box"]
     requests = [parse_request(body) for body in bodies]
     for expected, found in zip(cpu.answer_many(requests), gpu.answer_many(requests), strict=True):
