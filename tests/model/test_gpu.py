@@ -89,8 +89,7 @@ def test_a_gpu_gives_the_cpus_answers(engine):
 
 
 def assert_same_distances(cpu, gpu):
-    bodies = [body for body in example_requests(cpu.model).values() if body.get("method", "box") == "box"]
-    requests = [parse_request(body) for body in bodies]
+    requests = [parse_request(body) for body in example_requests(cpu.model).values()]
     for expected, found in zip(cpu.answer_many(requests), gpu.answer_many(requests), strict=True):
-        distances = [[answer.distance for answer in result.answers] for result in (expected, found)]
+        distances = [[answer.distance or 0 for answer in result.answers] for result in (expected, found)]
         np.testing.assert_allclose(*distances, rtol=1e-3)
