@@ -24,7 +24,9 @@ def kernel(function: Function) -> Function:
     It cannot allocate (`_nrt`), which spares it reference counting: that took half the sampler's time.
     """
     reordering = {"reassoc", "contract", "nsz"}  # lets sums vectorise; NaN and infinity still count
-    compiled = numba.njit(nogil=True, error_model="numpy", fastmath=reordering, _nrt=False)(function)
+    # A call between kernels would run another copy of the callee on a first run, with other rounding.
+    jit = numba.njit(nogil=True, error_model="numpy", fastmath=reordering, forceinline=True, _nrt=False)
+    compiled = jit(function)
     with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
         compiled.enable_caching()
     return cast(Function, compiled)

@@ -241,3 +241,12 @@ def test_two_processes_learn_as_well_as_one(town, model_folder, tmp_path):
     assert two.training.queries == one.training.queries
     assert two.id != one.id
     assert two.validation.mean.mrr == pytest.approx(one.validation.mean.mrr, abs=0.03)
+
+
+@pytest.mark.slow
+def test_the_run_that_compiles_the_kernels_gives_the_same_model_as_the_next(town, tmp_path):
+    command = [sys.executable, "-m", "query2box", "train", town, "--steps", "30", "--device", "cpu", "--out"]
+    for name in ("first", "next"):
+        variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "kernels")}
+        subprocess.run([*command, tmp_path / name], check=True, env=variables)
+    assert load_model(tmp_path / "first").id == load_model(tmp_path / "next").id
