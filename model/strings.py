@@ -78,6 +78,12 @@ class Lists:
 
     def joined(self, positions: Offsets) -> Ids:
         """The members of those lists, end to end."""
-        starts, sizes = self.starts[positions], self.starts[positions + 1] - self.starts[positions]
-        places: Offsets = np.repeat(starts - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum())
-        return self.members[places]
+        return self.members[stretches(self.starts, positions)]
+
+
+def stretches(starts: Offsets, positions: Ids | Offsets) -> Offsets:
+    """Every place from `starts[position]` up to the next start, for each position in turn."""
+    stops = starts[positions + 1]
+    sizes = stops - starts[positions]
+    places: Offsets = np.repeat(stops - sizes.cumsum(), sizes) + np.arange(sizes.sum())
+    return places

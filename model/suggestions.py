@@ -7,6 +7,7 @@ import numpy as np
 from query2box.model.arrays import Ids, Offsets
 from query2box.model.graph import Graph
 from query2box.model.query import Anchor, Intersection, Negation, Projection, Query, Union, ordered
+from query2box.model.strings import stretches
 
 _FEWEST_PEERS, _MOST_PEERS = 10, 1000
 _MOST_FANS = 2**20  # read to learn how common each relation is
@@ -24,9 +25,7 @@ class Hop(NamedTuple):
 
 def hops_from(graph: Graph, entities: Ids) -> list[Hop]:
     """Those that most of the entities have come first."""
-    starts, stops = graph.entity_starts[entities], graph.entity_starts[entities + 1]
-    counts = stops - starts
-    fans = np.repeat(stops - counts.cumsum(), counts) + np.arange(counts.sum())
+    fans = stretches(graph.entity_starts, entities)
     fans = fans[graph.fan_relations[fans].argsort(kind="stable")]
     relations, firsts = np.unique(graph.fan_relations[fans], return_index=True)
     hops = [
